@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+
+from tests.support import Bench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bench(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bench")
+    yield Bench(folder)
+    for inputs in folder.glob("*.npy"):
+        inputs.unlink()

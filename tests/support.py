@@ -1,0 +1,95 @@
+"""Measuring single cells in the real environments, through the real supervisor."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchgrid import plugins
+from benchgrid.backends.catalog import all_backends
+from benchgrid.cells import Target
+from benchgrid.environments.build import build
+from benchgrid.environments.interpreter import entering
+from benchgrid.errors import Unavailable
+from benchgrid.files import digest
+from benchgrid.locations import RECIPES, ROOT
+from benchgrid.measure import bench
+from benchgrid.measure.supervisor import Supervisor
+from benchgrid.measure.system import usable_cpus
+from benchgrid.workloads.base import all_workloads
+
+# The workflow's own default, so that the tests and a run in the checkout share environments.
+CONDA_PREFIX = Path(os.environ.get("SNAKEMAKE_CONDA_PREFIX", ROOT / ".snakemake" / "conda"))
+EVERY_RECIPE_BUILDS_HERE = sys.platform == "linux" and os.uname().machine == "x86_64"
+CPU_BACKENDS = [name for name, spec in all_backends().items() if "cpu" in spec.recipes]
+
+
+def environment_folder(recipe):
+    """Build a recipe of envs/ if need be. Only where it has no build is the test skipped."""
+    try:
+        return build(RECIPES / recipe, CONDA_PREFIX, CONDA_PREFIX / ".benchgrid" / f"{recipe}.log")
+    except Unavailable as error:
+        if EVERY_RECIPE_BUILDS_HERE:
+            raise
+        pytest.skip(str(error))
+
+
+class Bench:
+    """One round of each case, on a built-in backend or on one from `plugin_files`."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def measure(
+        self,
+        backend,
+        cases,
+        *,
+        dtype="float32",
+        device="cpu",
+        threads=None,
+        plugin_files=(),
+        recipe=None,
+        variables=None,
+        budget_s=0.005,
+        timeout_s=180,
+        memory_bytes=None,
+    ):
+        files = [str(path) for path in plugin_files]
+        for file in files:
+            plugins.load(file)
+        spec = all_backends(files)[backend]
+        recipe = recipe or spec.recipes.get("cpu")
+        folder = environment_folder(recipe) if recipe else None
+        launch = bench.cell_launch(
+            spec,
+            Target(device, dtype, threads or min(2, len(usable_cpus()))),
+            {**(entering(folder) if folder else {}), **(variables or {})},
+            python=str(folder / "bin" / "python") if folder else sys.executable,
+            memory_bytes=memory_bytes,
+            user_files=files,
+        )
+        tasks = self.tasks(cases, files)
+        with Supervisor(launch) as supervisor:
+            return [
+                bench.measure_round(supervisor, task, budget_s, timeout_s, self._log())
+                for task in tasks
+            ]
+
+    def tasks(self, cases, files=()):
+        """The cases with their references, which are kept for the whole test session."""
+        workloads = all_workloads(files)
+        tasks = []
+        with Supervisor(bench.reference_launch(user_files=files)) as supervisor:
+            for case in cases:
+                workload = workloads[case.workload]
+                name = digest(vars(case), workload.source)
+                paths = (self.folder / f"{name}.json", self.folder / f"{name}.npy")
+                tasks.append(bench.Task(case, workload.source, workload.kind, *paths))
+                if not paths[0].exists():
+                    bench.make_reference(supervisor, tasks[-1], 600, self._log(), 2**29)
+        return tasks
+
+    def _log(self):
+        return self.folder / f"{os.urandom(4).hex()}.log"

@@ -1,0 +1,1 @@
+"""How a framework computes. Nothing here knows a timer."""

@@ -1,0 +1,152 @@
+"""The verbs that adapt a framework, once, to every workload."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import re
+from dataclasses import dataclass
+from typing import Any, Callable, ClassVar, Mapping, Sequence
+
+import numpy as np
+
+from benchgrid.cells import Case, Target
+from benchgrid.errors import Unsupported
+from benchgrid.namespace import Array, Namespace
+
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|OutOfMemory|ResourceExhausted|RESOURCE_EXHAUSTED|bad_alloc"
+    r"|(can't|cannot|failed to|unable to) allocate",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    """What is timed."""
+
+    # Returns the result only once the device has finished.
+    run: Callable[[], Any]
+    # eager, graph, jit, native...
+    mode: str
+    # Untimed, before every call.
+    setup: Callable[[], Any] | None = None
+    # Untimed, between samples and before each check: undoes what the calls changed.
+    restore: Callable[[], Any] | None = None
+
+
+class Backend:
+    """A framework on one device, in one dtype. The defaults suit a synchronous NumPy look-alike.
+
+    A worker makes one, then forks for each cell. So `__init__` imports and configures, but runs no
+    operation, and `start` does whatever starts threads or opens a device.
+    """
+
+    xp: Namespace
+    mode = "eager"
+    dtypes: tuple[str, ...] = ("float32", "float64")
+    # False where the framework hangs or loses its threads in a forked child. Its cells then share
+    # one process, which is replaced after any cell that fails.
+    survives_fork = True
+    # (workload, phase) -> `make(backend, case, inputs) -> Call`, where the framework's users would
+    # write the workload another way.
+    natives: ClassVar[Mapping[tuple[str, str], Callable[..., Call]]] = {}
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+
+    def start(self) -> None:
+        """Runs in each cell's process before anything is measured. May raise Unavailable."""
+
+    def version(self) -> str:
+        raise NotImplementedError("a backend must define version()")
+
+    def facts(self) -> dict[str, Any]:
+        """What the framework itself reports: `threads`, `tf32`, `cuda`, `cudnn`, `blas`."""
+        return {}
+
+    def put(self, array: np.ndarray) -> Array:
+        """Copy to the device: floats in the target's dtype, other dtypes as they are."""
+        return self.xp.asarray(self.cast(array))
+
+    def cast(self, array: np.ndarray) -> np.ndarray:
+        """A C-ordered host copy in the target's dtype, or for bfloat16 in float32."""
+        dtype = self.target.storage_dtype.replace("bfloat16", "float32")
+        return np.array(array, dtype if array.dtype.kind == "f" else None, order="C")
+
+    def fetch(self, array: Array) -> np.ndarray:
+        """Copy to the host, without rounding."""
+        return np.asarray(array)
+
+    def wait(self, result: Any) -> None:
+        """Return once `result`, an array or a tuple or list of them, has been computed."""
+
+    def dtype_of(self, array: Array) -> str:
+        """The dtype that an array really has, by its NumPy name."""
+        return str(np.dtype(array.dtype))
+
+    def device_of(self, array: Array) -> str:
+        """Where an array really is: "cpu" or "gpu"."""
+        return "cpu"
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The framework's fast form of `function(*arrays)`. Compiling belongs in the first call."""
+        return function
+
+    def prepare(
+        self, case: Case, function: Callable[..., Any], inputs: Sequence[np.ndarray]
+    ) -> Call:
+        """The call of `function(xp, *arrays)` on the inputs, which are moved to the device here."""
+        native = self.natives.get((case.workload, case.phase))
+        if native is not None:
+            return native(self, case, inputs)
+        arrays = [self.put(array) for array in inputs]
+        self.wait(arrays)
+        compiled = self.compile(functools.partial(function, self.xp))
+        return Call(self.waiting(compiled, *arrays), self.mode)
+
+    def prepare_backward(
+        self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray
+    ) -> Call:
+        """The call that turns the output's gradient into each input's, the forward pass untimed."""
+        raise Unsupported("the framework has no automatic differentiation")
+
+    def waiting(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        """`function(*arguments)` and then `wait`, with as little around them as can be."""
+        call = functools.partial(function, *arguments)
+        if type(self).wait is Backend.wait:
+            return call
+        wait = self.wait
+
+        def call_and_wait() -> Any:
+            result = call()
+            wait(result)
+            return result
+
+        return call_and_wait
+
+    def extension(self, kind: str) -> Any:
+        """The module `<kind>.py` in this backend's package, which runs that kind of workload."""
+        for ancestor in type(self).__mro__:
+            module = importlib.import_module(ancestor.__module__)
+            name = f"{module.__name__}.{kind}"
+            if hasattr(module, "__path__") and importlib.util.find_spec(name):
+                return importlib.import_module(name)
+        raise Unsupported(f"the framework has no layers, losses or optimisers to build a {kind}")
+
+    def reset_device_peak(self) -> None:
+        """Start a new window for `device_peak_bytes`."""
+
+    def device_peak_bytes(self) -> int | None:
+        """The peak of GPU memory, from the framework's own allocator."""
+        return None
+
+    def simulated(self) -> bool:
+        """Whether the device is only simulated, so that values count but times do not."""
+        return False
+
+    @staticmethod
+    def is_out_of_memory(error: BaseException) -> bool:
+        text = f"{type(error).__name__} {error}"
+        return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(text))

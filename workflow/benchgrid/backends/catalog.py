@@ -1,0 +1,87 @@
+"""What the planner knows of each backend, without importing its framework."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Callable, Mapping, Sequence
+
+from benchgrid import plugins
+from benchgrid.errors import UserError
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    name: str
+    # A module's name or a plugin's path, and the class in it.
+    source: str
+    class_name: str
+    # Device kind -> recipe: a file in envs/ or, for a plugin, beside it. None means that the user
+    # brings the environment. A kind that is absent is one that the framework does not have.
+    recipes: Mapping[str, str | None]
+    # Set before the worker starts. "{threads}" stands for the thread count.
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+def _built_in(
+    name: str,
+    place: str,
+    variables: Mapping[str, str] | None = None,
+    **recipes: str | None,
+) -> BackendSpec:
+    module, class_name = place.split(":")
+    files = {kind: recipe and f"{recipe}.yaml" for kind, recipe in recipes.items()}
+    return BackendSpec(name, f"benchgrid.backends.{module}", class_name, files, variables or {})
+
+
+_MXNET = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
+_TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
+
+BUILT_IN = (
+    _built_in("numpy", "numpy:Numpy", cpu="numpy"),
+    _built_in("numpy-mkl", "numpy:NumpyMkl", cpu="numpy-mkl"),
+    _built_in("numba", "numba:Numba", {"NUMBA_NUM_THREADS": "{threads}"}, cpu="numba"),
+    _built_in("tensorflow", "tensorflow:Tensorflow", _TENSORFLOW, cpu="tensorflow"),
+    _built_in("chainer", "chainer:Chainer", cpu="chainer"),
+    _built_in("chainer-ideep", "chainer:ChainerIdeep", cpu="chainer-ideep"),
+    _built_in("mxnet", "mxnet:Mxnet", _MXNET, cpu="mxnet"),
+    _built_in("minpy", "minpy:Minpy", _MXNET, cpu="minpy"),
+    _built_in("minpy-numpy", "minpy:MinpyNumpy", _MXNET, cpu="minpy"),
+    _built_in("pytorch", "pytorch:Pytorch", cpu="pytorch"),
+    _built_in("jax", "jax:Jax", cpu="jax"),
+)
+
+_from_plugins: dict[str, dict[str, BackendSpec]] = {}
+
+
+def backend(
+    name: str | None = None, *, conda: str | None = None, devices: Sequence[str] = ("cpu",)
+) -> Callable[[type], type]:
+    """Make a subclass of Backend, in a plugin, available under `environments:`.
+
+    `conda` is its recipe, relative to the plugin; without one it runs in the current Python. The
+    planner imports the plugin too, so import the framework in `__init__`, not at the top.
+    """
+
+    def decorate(definition: type) -> type:
+        source = plugins.source_of(definition.__module__)
+        chosen = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", definition.__name__).lower()
+        spec = BackendSpec(chosen, source, definition.__name__, dict.fromkeys(devices, conda))
+        _from_plugins.setdefault(source, {})[chosen] = spec
+        return definition
+
+    return decorate
+
+
+def all_backends(plugin_files: Sequence[str] = ()) -> dict[str, BackendSpec]:
+    """The built-in backends, and those of plugin files that have been loaded."""
+    found = {spec.name: spec for spec in BUILT_IN}
+    for source in plugin_files:
+        for name, spec in _from_plugins.get(source, {}).items():
+            if name in found:
+                raise UserError(
+                    f'{source}: the backend "{name}" is already defined in {found[name].source}. '
+                    "Give yours another name."
+                )
+            found[name] = spec
+    return found

@@ -1,0 +1,57 @@
+"""NumPy, on whichever BLAS its environment links."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from benchgrid.backends.base import Backend
+from benchgrid.cells import Target
+from benchgrid.errors import Unavailable
+from benchgrid.namespace import Array, Namespace
+
+
+class NumpyNamespace(Namespace):
+    def add_n(self, arrays: Sequence[Array]) -> Array:
+        if len(arrays) == 1:
+            return arrays[0]
+        total = arrays[0] + arrays[1]
+        for array in arrays[2:]:
+            total += array
+        return total
+
+    def scan(
+        self, step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]
+    ) -> tuple[Any, Array]:
+        ys = []
+        for x in xs:
+            carry, y = step(self, carry, x, consts)
+            ys.append(y)
+        # np.stack would wrap each scalar in an array of its own first.
+        return carry, np.array(ys)
+
+
+class Numpy(Backend):
+    dtypes = ("float32", "float64", "float16")
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.xp = NumpyNamespace(np)
+
+    def version(self) -> str:
+        return np.__version__
+
+    def put(self, array: np.ndarray) -> Array:
+        # Arithmetic on a scalar is many times faster than on a 0-d array.
+        copy = self.cast(array)
+        return copy if copy.ndim else copy[()]
+
+
+class NumpyMkl(Numpy):
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        import threadpoolctl
+
+        if all(pool["internal_api"] != "mkl" for pool in threadpoolctl.threadpool_info()):
+            raise Unavailable("this environment's NumPy is not linked to MKL")

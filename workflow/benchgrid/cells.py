@@ -1,0 +1,49 @@
+"""The vocabulary that every stage shares: what is computed, how, and what became of it."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+from typing import Any
+
+# tf32 is float32 storage with reduced-precision products.
+DTYPE_BYTES = {"float64": 8, "float32": 4, "tf32": 4, "float16": 2, "bfloat16": 2}
+
+
+class Status(str, enum.Enum):
+    OK = "ok"
+    WRONG = "wrong"
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+    CRASHED = "crashed"
+
+
+@dataclass(frozen=True)
+class Case:
+    """One computation, the same in every environment."""
+
+    workload: str
+    params: dict[str, Any]
+    phase: str = "forward"
+    seed: int = 0
+    # The user's data that this workload reads: its key under `data:` -> a checked .npz file.
+    data: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        axes = (f"{axis}={value}" for axis, value in self.params.items())
+        return " ".join([self.workload, *axes, *([self.phase] if self.phase != "forward" else [])])
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where and how a worker computes. It sees one GPU at most, so `device` is "cpu" or "gpu"."""
+
+    device: str = "cpu"
+    dtype: str = "float32"
+    threads: int = 1
+
+    @property
+    def storage_dtype(self) -> str:
+        return "float32" if self.dtype == "tf32" else self.dtype

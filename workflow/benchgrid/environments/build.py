@@ -1,0 +1,83 @@
+"""Building a recipe, so that a failure costs that environment and not the run."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchgrid.errors import Unavailable
+from benchgrid.files import digest, read_json, write_json
+from benchgrid.locations import ROOT
+
+
+def _note(recipe: Path, conda_prefix: Path) -> Path:
+    name = digest(recipe.read_text(encoding="utf-8"), str(conda_prefix.resolve()))
+    return conda_prefix / ".benchgrid" / f"{name}.json"
+
+
+def built_folder(recipe: Path, conda_prefix: Path) -> Path | None:
+    """Where Snakemake built this recipe, if it has and the environment is still there."""
+    folder = read_json(_note(recipe, conda_prefix))
+    return Path(folder) if folder and Path(folder, "conda-meta").is_dir() else None
+
+
+def build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
+    """The folder of the recipe's environment, built if need be. Raises Unavailable.
+
+    One failed build aborts a Snakemake run, so each gets a run of its own. The environment lands
+    where the `conda:` directive of the measuring rule then finds it.
+    """
+    note = _note(recipe, conda_prefix)
+    note.parent.mkdir(parents=True, exist_ok=True)
+    with note.with_suffix(".lock").open("w") as lock:
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        folder = built_folder(recipe, conda_prefix)
+        if folder is None:
+            print(f"Building {recipe.name} (once; log: {log})", file=sys.stderr, flush=True)
+            folder = _build(recipe, conda_prefix, log)
+            write_json(note, str(folder))
+    return folder
+
+
+def _build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, log.open("wb") as output:
+        command = [
+            *(sys.executable, "-m", "snakemake", "--cores", "1", "--directory", scratch),
+            *("--snakefile", str(ROOT / "workflow" / "rules" / "standalone" / "build.smk")),
+            *("--use-conda", "--conda-prefix", str(conda_prefix.resolve())),
+        ]
+        variables = {**os.environ, "BENCHGRID_RECIPE": str(recipe.resolve())}
+        variables.pop("SNAKEMAKE_PROFILE", None)
+        process = subprocess.Popen(
+            command,
+            cwd=scratch,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        try:
+            process.wait()
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # conda too, if we were interrupted
+        if process.returncode:
+            raise Unavailable(f"{recipe.name} could not be built here: {_cause(log)} (log: {log})")
+        return Path(Path(scratch, "folder.txt").read_text(encoding="utf-8").rstrip("\n"))
+
+
+def _cause(log: Path) -> str:
+    """The part of conda's or pip's output that says what went wrong."""
+    text = log.read_text(encoding="utf-8", errors="replace")
+    lines = [line.strip() for line in text.rpartition("\nOutput:")[2].splitlines() if line.strip()]
+    first = next((i for i, line in enumerate(lines) if "error" in line.lower()), len(lines) - 3)
+    return " ".join(lines[max(first, 0) :][:3])[:300]

@@ -1,0 +1,1 @@
+"""Timing, memory and provenance, and the supervised processes in which they are taken."""

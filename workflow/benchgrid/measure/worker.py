@@ -1,0 +1,99 @@
+"""The process that a supervisor starts: it answers requests, each in a child of its own.
+
+Requests and replies are JSON lines on two pipes, apart from whatever the framework prints.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import IO, Any
+
+from benchgrid.cells import Status
+from benchgrid.errors import Unavailable, Unsupported, Wrong, describe
+from benchgrid.measure.system import die_with_parent
+
+_EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
+
+
+def main(request_fd: str, reply_fd: str) -> None:
+    die_with_parent(signal.SIGKILL)
+    faulthandler.enable()  # a segfault would leave an empty log
+    faulthandler.register(signal.SIGUSR1)  # the supervisor asks where a hung cell is
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel's first victim
+    with open(int(request_fd), encoding="utf-8") as requests:
+        with open(int(reply_fd), "w", encoding="utf-8") as replies:
+            _serve(requests, replies)
+
+
+def _serve(requests: IO[str], replies: IO[str]) -> None:
+    setup = json.loads(requests.readline())
+    try:
+        module, name = setup["service"].split(":")
+        service = getattr(importlib.import_module(module), name)(**setup["arguments"])
+    except Exception as error:
+        _send(replies, _failure(error, setup["user_files"], Status.UNAVAILABLE))
+        return
+    _send(replies, {"status": Status.OK, "facts": service.facts})
+    for line in requests:
+        request = json.loads(line)
+        _log_to(request["log"])
+        # Whatever fails here fails again in `handle`, where it is recorded.
+        with contextlib.suppress(Exception):
+            service.preload(request)
+        if not service.forks:
+            _answer(service, request, replies, setup["user_files"])
+            _send(replies, {"exit": 0})
+            continue
+        gc.freeze()  # or a child's first collection copies every page that it shares
+        child = os.fork()
+        if child == 0:
+            try:
+                die_with_parent(signal.SIGKILL)
+                _answer(service, request, replies, setup["user_files"])
+            finally:
+                os._exit(0)
+        status = os.waitpid(child, 0)[1]
+        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        _send(replies, {"exit": code})
+
+
+def _answer(service: Any, request: dict[str, Any], replies: IO[str], user_files: list[str]) -> None:
+    _send(replies, {"pid": os.getpid()})
+    try:
+        reply = json.dumps({"status": Status.OK, **service.handle(request)})
+    except (Exception, SystemExit) as error:
+        status = Status.OUT_OF_MEMORY if service.is_out_of_memory(error) else Status.CRASHED
+        reply = json.dumps(_failure(error, user_files, status))
+    sys.stdout.flush()
+    print(reply, file=replies, flush=True)
+
+
+def _failure(error: BaseException, user_files: list[str], otherwise: Status) -> dict[str, Any]:
+    for kind, status in _EXPLAINED.items():
+        if isinstance(error, kind):
+            error_size = getattr(error, "rel_error", None)
+            return {"status": status, "reason": str(error), "rel_error": error_size}
+    traceback.print_exc()
+    return {"status": otherwise, "reason": describe(error, user_files)}
+
+
+def _send(replies: IO[str], message: dict[str, Any]) -> None:
+    print(json.dumps(message), file=replies, flush=True)
+
+
+def _log_to(path: str) -> None:
+    sys.stdout.flush()
+    log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)

@@ -1,0 +1,44 @@
+"""Importing the module, built in or the user's own, that defines a workload or a backend."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from types import ModuleType
+
+from benchgrid.files import digest
+
+
+def is_plugin(source: str) -> bool:
+    return source.endswith(".py")
+
+
+def load(source: str) -> ModuleType:
+    """Import `source`, which is a module's name or the absolute path of a plugin file."""
+    if not is_plugin(source):
+        return importlib.import_module(source)
+    name = f"benchgrid_plugin_{digest(source)}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, source)
+        assert spec is not None
+        module = importlib.util.module_from_spec(spec)
+        # Last, so that a plugin can import its neighbours but they shadow no framework.
+        sys.path.append(os.path.dirname(source))
+        sys.modules[name] = module
+        try:
+            # Not from cached bytecode, which misses a same-size edit within one second.
+            with open(source, "rb") as file:
+                exec(compile(file.read(), source, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def source_of(module_name: str) -> str:
+    """What to give `load` to import this module again in another process."""
+    if module_name.startswith("benchgrid_plugin_"):
+        return str(sys.modules[module_name].__file__)
+    return module_name

@@ -1,0 +1,89 @@
+"""The columns of each table. docs/results.md says what they mean."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+FORMAT_VERSION = 1
+FORMAT_KEY = b"benchgrid.format_version"
+
+# Together they name one row of the summary.
+CELL_COLUMNS = ["workload", "params", "phase", "environment", "device", "dtype", "threads"]
+ROW_COLUMNS = [*CELL_COLUMNS, "machine"]
+
+
+def _schema(**columns: pa.DataType) -> pa.Schema:
+    return pa.schema(list(columns.items()), metadata={FORMAT_KEY: str(FORMAT_VERSION)})
+
+
+_text, _count, _real = pa.string(), pa.int64(), pa.float64()
+_row = {name: _count if name == "threads" else _text for name in ROW_COLUMNS}
+
+SUMMARY = _schema(
+    **_row,
+    status=_text,
+    reason=_text,
+    median_s=_real,
+    ci_low_s=_real,
+    ci_high_s=_real,
+    first_call_s=_real,
+    rounds=_count,
+    # Standard deviation of the logs of the rounds' medians: all that a comparison needs.
+    log_sd=_real,
+    rel_error=_real,
+    value=_real,
+    peak_memory_bytes=_count,
+    flops=_real,
+    bytes=_real,
+    samples_per_s=_real,
+    parameter_count=_count,
+    mode=_text,
+    backend=_text,
+    framework_version=_text,
+    observed_threads=_count,
+    cpu_cores_used=_real,
+    blas=_text,
+    blas_kernel=_text,
+    tf32=pa.bool_(),
+    data=_text,
+    description=_text,
+    # Whatever else the workload's kind measured, as a JSON object.
+    details=_text,
+    warning=_text,
+)
+
+SAMPLES = _schema(
+    **_row,
+    round=_count,
+    sample=_count,
+    seconds=_real,
+    calls=_count,
+    # The round's start and end, in seconds since the epoch.
+    started_at=_real,
+    finished_at=_real,
+)
+
+MACHINES = _schema(
+    machine=_text,
+    cpu=_text,
+    cores=_count,
+    architecture=_text,
+    memory_bytes=_count,
+    system=_text,
+    # JSON: [{name, memory_bytes, driver, compute_capability}].
+    gpus=_text,
+    # JSON: [{dtype, threads, flops_per_s, bytes_per_s}], measured on the CPU.
+    peaks=_text,
+    # JSON: [{environment, device, backend, framework_version, python, numpy, blas, blas_kernel,
+    # cuda, cudnn, variables, recipe}]; `recipe` is the resolved one, as YAML text.
+    software=_text,
+    # YAML text, with the defaults filled in.
+    config=_text,
+    benchgrid_version=_text,
+    run_id=_text,
+    # ISO 8601, UTC.
+    measured_from=_text,
+    measured_until=_text,
+)
+
+TABLES = {"summary": SUMMARY, "samples": SAMPLES, "machines": MACHINES}

@@ -1,0 +1,57 @@
+"""What `trials.<kind>.prepare(workload, case, inputs, expected, backend)` returns."""
+
+from __future__ import annotations
+
+import abc
+from dataclasses import dataclass
+from typing import Any, Callable
+
+import numpy as np
+
+from benchgrid.backends.base import Backend, Call
+from benchgrid.errors import Wrong
+from benchgrid.namespace import Array
+
+
+@dataclass(frozen=True)
+class Finding:
+    rel_error: float
+    # The scalar result, if there is one: a log-likelihood, or the first step's loss.
+    value: float | None = None
+
+
+class Trial(abc.ABC):
+    call: Call
+    # The most calls that may follow one another before `call.restore` is due.
+    most_calls_per_sample: int | None = None
+
+    @abc.abstractmethod
+    def check(self, run: Callable[[], Any]) -> Finding:
+        """Check the results of `run`, or raise Wrong. Done before the timing and after it.
+
+        `run` is the very call that is timed, starting from the restored state. Its first use is
+        the cell's first call, and further uses before the timing count as warm-up.
+        """
+
+    def details(self) -> dict[str, Any]:
+        """Further results of this kind, as plain JSON. Asked once, after the second check."""
+        return {}
+
+
+def fetch_checked(
+    backend: Backend, name: str, array: Array, is_float: bool = True, device: str | None = None
+) -> np.ndarray:
+    """Copy a result to the host, once it is seen to be where and what it should be."""
+    if array is None:
+        raise Wrong(f"the call returned nothing for {name}")
+    if isinstance(array, (bool, int, float, str, list, tuple, dict)) and not hasattr(
+        array, "dtype"
+    ):
+        raise Wrong(f"{name} is a Python {type(array).__name__}, not an array of the framework")
+    found_device, wanted_device = backend.device_of(array), device or backend.target.device
+    if found_device != wanted_device:
+        raise Wrong(f"{name} is on the {found_device.upper()}, not the {wanted_device.upper()}")
+    found_dtype = backend.dtype_of(array)
+    if is_float and found_dtype != backend.target.storage_dtype:
+        raise Wrong(f"{name} has dtype {found_dtype}, not {backend.target.storage_dtype}")
+    return backend.fetch(array)

@@ -1,0 +1,1 @@
+"""What is computed. Nothing here knows a framework; a module here is found by being here."""

@@ -1,0 +1,121 @@
+"""Array workloads: a plain function over the namespace `xp`, written once for every framework."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable, Mapping, Sequence
+
+import numpy as np
+
+from benchgrid.cells import Case
+from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
+
+# `backward` has no method: it is the gradient of `run`, from a random output gradient.
+_METHODS = {"forward": "run", "backward": "run"}
+
+
+class ArrayWorkload(Workload):
+    kind = "array"
+
+    def __init__(self, definition: type, tolerance: float | None, **options: Any) -> None:
+        super().__init__(definition, **options)
+        self.definition = definition()
+        self.tolerance = tolerance
+        for method in ["inputs", *(_METHODS.get(phase, phase) for phase in self.phases)]:
+            if not hasattr(self.definition, method):
+                raise TypeError(f"the workload {definition.__name__} needs a method `{method}`")
+
+    def inputs(self, case: Case) -> dict[str, np.ndarray]:
+        made = self._ask("inputs", case, np.random.RandomState(case.seed))
+        if isinstance(made, np.ndarray) and self._takes_one_array(case):
+            made = [made]
+        return {f"input {index}": np.asarray(array) for index, array in enumerate(made)}
+
+    def function(self, case: Case) -> Callable[..., Any]:
+        """`function(xp, *arrays)`, with the axes that it names as keywords filled in."""
+        method = getattr(self.definition, _METHODS.get(case.phase, case.phase))
+        axes = accepted_by(method, case.params)
+        return functools.partial(method, **axes) if axes else method
+
+    def reference_function(self, case: Case) -> Callable[..., Any]:
+        """The same, unless the workload has an independent `reference(*arrays)` for `forward`."""
+        if case.phase != "forward" or not hasattr(self.definition, "reference"):
+            return self.function(case)
+        return lambda xp, *arrays: self._ask("reference", case, *arrays)
+
+    def compared(self, case: Case, outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        """What is held against the reference: by default, every output in full."""
+        chosen = self._ask("compared", case, outputs)
+        return chosen or {f"output {index}": array for index, array in enumerate(outputs)}
+
+    def fixed_tolerances(self) -> Mapping[str, float]:
+        """Bounds, whatever the dtype, for those of `compared` that are only statistics."""
+        return getattr(self.definition, "fixed_tolerances", {})
+
+    def work(self, case: Case) -> Work:
+        return Work(
+            flops=self._ask("flops", case),
+            elements=self._ask("elements", case),
+            data=self._ask("data_label", case) or "synthetic",
+        )
+
+    def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
+        if data and hasattr(self.definition, "grid_for"):
+            return [self.definition.grid_for(data)]
+        return self.grids
+
+    def _takes_one_array(self, case: Case) -> bool:
+        code = getattr(self.definition, _METHODS.get(case.phase, case.phase)).__code__
+        arguments = code.co_varnames[2 : code.co_argcount]
+        return len([name for name in arguments if name not in case.params]) == 1
+
+    def _ask(self, name: str, case: Case, *arguments: Any) -> Any:
+        method = getattr(self.definition, name, None)
+        if method is None:
+            return None
+        named = accepted_by(method, {**case.params, "phase": case.phase, "data": case.data})
+        if "phase" in named and "phase" not in method.__code__.co_varnames:
+            named = dict(case.params)  # `**axes` means the axes alone
+        return method(*arguments, **named)
+
+
+def workload(
+    grid: Grid | Sequence[Grid],
+    *,
+    name: str | None = None,
+    phases: Sequence[str] = ("forward",),
+    tolerance: float | None = None,
+    choices: Mapping[str, Sequence[str]] | None = None,
+    minimum: Mapping[str, int] | None = None,
+    data: Sequence[str] = (),
+) -> Callable[[type], type]:
+    """Make a class with `inputs(rng, axes...)` and `run(xp, arrays...)` an array workload.
+
+    `tolerance` replaces the float32 bound on the relative error; other dtypes' scale with it.
+    """
+
+    def decorate(definition: type) -> type:
+        register(
+            ArrayWorkload(
+                definition,
+                tolerance,
+                grid=grid,
+                name=name,
+                phases=phases,
+                choices=choices,
+                minimum=minimum,
+                data=data,
+            )
+        )
+        return definition
+
+    return decorate
+
+
+def output_gradient(case: Case, shape: Sequence[int]) -> np.ndarray:
+    """The gradient that `backward` starts from."""
+    return np.random.RandomState(case.seed + 1).standard_normal(tuple(shape))
+
+
+def as_outputs(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, (tuple, list)) else [result]

@@ -1,0 +1,127 @@
+"""What every kind of workload tells the planner, and the register of them all."""
+
+from __future__ import annotations
+
+import abc
+import importlib
+import inspect
+import pkgutil
+import re
+from dataclasses import dataclass
+from typing import Any, Callable, Mapping, Sequence
+
+import numpy as np
+
+from benchgrid import plugins, workloads
+from benchgrid.cells import Case
+from benchgrid.errors import UserError
+
+Grid = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one call does, where the workload can say so without running."""
+
+    flops: float | None = None
+    # Array entries that a call must at least read and write.
+    elements: float | None = None
+    # Examples that a call processes, for samples per second.
+    samples: int | None = None
+    data: str = "synthetic"
+
+
+class Workload(abc.ABC):
+    """A family of cases.
+
+    `kind` names the modules that run it (`trials.<kind>`) and that know its right answer
+    (`reference.<kind>`).
+    """
+
+    kind: str
+
+    def __init__(
+        self,
+        definition: Any,
+        grid: Grid | Sequence[Grid],
+        name: str | None = None,
+        phases: Sequence[str] = ("forward",),
+        choices: Mapping[str, Sequence[str]] | None = None,
+        minimum: Mapping[str, int] | None = None,
+        data: Sequence[str] = (),
+    ) -> None:
+        """`definition` is the class or function that was decorated.
+
+        `grid` is the default grid, or a list of them. Text axes take their `choices`, by default
+        the values in the grid. Whole-number axes start at their `minimum`, by default 1. `data`
+        lists the keys under `data:` in the config that the workload reads.
+        """
+        self.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", definition.__name__).lower()
+        self.description = " ".join((inspect.getdoc(definition) or "").split("\n\n")[0].split())
+        self.source = plugins.source_of(definition.__module__)
+        self.grids = [
+            {axis: as_list(values) for axis, values in one.items()} for one in as_list(grid)
+        ]
+        self.axes = [axis for axis in self.grids[0] if axis != "phase"]
+        self.phases = tuple(phases)
+        self.choices = {"phase": self.phases, **(choices or {})}
+        for axis in self.axes:
+            values = [value for one in self.grids for value in one[axis]]
+            if axis not in self.choices and isinstance(values[0], str):
+                self.choices[axis] = list(dict.fromkeys(values))
+        self.minimum = dict(minimum or {})
+        self.data = tuple(data)
+
+    @abc.abstractmethod
+    def inputs(self, case: Case) -> dict[str, np.ndarray]:
+        """Every array that the case starts from, made from `case.seed` alone."""
+
+    @abc.abstractmethod
+    def work(self, case: Case) -> Work:
+        """Cheap, since it is asked while planning. Raises UserError if the axes do not fit."""
+
+    def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
+        """The grids that fill in the axes which a config leaves out, given the user's data."""
+        return self.grids
+
+
+def as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, (list, tuple, range)) else [values]
+
+
+def accepted_by(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `offered` that `function` names, so that it need list only the axes it uses."""
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return dict(offered)
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+_registered: dict[str, dict[str, Workload]] = {}
+
+
+def register(workload: Workload) -> None:
+    _registered.setdefault(workload.source, {})[workload.name] = workload
+
+
+def find(source: str, name: str) -> Workload:
+    plugins.load(source)
+    return _registered[source][name]
+
+
+def all_workloads(plugin_files: Sequence[str] = ()) -> dict[str, Workload]:
+    """The built-in workloads, and those of plugin files that have been loaded."""
+    sources = [
+        importlib.import_module(module.name).__name__
+        for module in pkgutil.walk_packages(workloads.__path__, f"{workloads.__name__}.")
+    ]
+    found: dict[str, Workload] = {}
+    for source in [*sources, *plugin_files]:
+        for name, workload in _registered.get(source, {}).items():
+            if name in found:
+                raise UserError(
+                    f'{source}: the workload "{name}" is already defined in {found[name].source}. '
+                    "Give yours another name."
+                )
+            found[name] = workload
+    return found
