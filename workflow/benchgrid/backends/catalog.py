@@ -34,21 +34,28 @@ def _built_in(
     return BackendSpec(name, f"benchgrid.backends.{module}", class_name, files, variables or {})
 
 
+def _on_both(recipe: str) -> dict[str, str]:
+    return {"cpu": recipe, "gpu": f"{recipe}-gpu"}
+
+
 _MXNET = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
+_NUMBA = {"NUMBA_NUM_THREADS": "{threads}"}
 _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
 
 BUILT_IN = (
     _built_in("numpy", "numpy:Numpy", cpu="numpy"),
     _built_in("numpy-mkl", "numpy:NumpyMkl", cpu="numpy-mkl"),
-    _built_in("numba", "numba:Numba", {"NUMBA_NUM_THREADS": "{threads}"}, cpu="numba"),
-    _built_in("tensorflow", "tensorflow:Tensorflow", _TENSORFLOW, cpu="tensorflow"),
-    _built_in("chainer", "chainer:Chainer", cpu="chainer"),
+    _built_in("numba", "numba:Numba", _NUMBA, **_on_both("numba")),
+    _built_in("tensorflow", "tensorflow:Tensorflow", _TENSORFLOW, **_on_both("tensorflow")),
+    _built_in("chainer", "chainer:Chainer", None, **_on_both("chainer")),
     _built_in("chainer-ideep", "chainer:ChainerIdeep", cpu="chainer-ideep"),
-    _built_in("mxnet", "mxnet:Mxnet", _MXNET, cpu="mxnet"),
-    _built_in("minpy", "minpy:Minpy", _MXNET, cpu="minpy"),
+    _built_in("mxnet", "mxnet:Mxnet", _MXNET, **_on_both("mxnet")),
+    _built_in("minpy", "minpy:Minpy", _MXNET, **_on_both("minpy")),
     _built_in("minpy-numpy", "minpy:MinpyNumpy", _MXNET, cpu="minpy"),
-    _built_in("pytorch", "pytorch:Pytorch", cpu="pytorch"),
-    _built_in("jax", "jax:Jax", cpu="jax"),
+    _built_in("cupy", "cupy:Cupy", gpu="cupy"),
+    _built_in("cudamat", "cudamat:Cudamat", gpu=None),
+    _built_in("pytorch", "pytorch:Pytorch", None, **_on_both("pytorch")),
+    _built_in("jax", "jax:Jax", None, **_on_both("jax")),
 )
 
 _from_plugins: dict[str, dict[str, BackendSpec]] = {}
