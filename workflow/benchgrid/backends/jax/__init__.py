@@ -1,0 +1,170 @@
+"""JAX, with every call compiled by jax.jit."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchgrid.backends.base import Backend, Call
+from benchgrid.cells import Target
+from benchgrid.errors import Unavailable, Unsupported, describe
+from benchgrid.namespace import Array, Namespace
+
+# JAX imports these at its first compilation, which every forked cell would repeat.
+_IMPORTED_LATE = (
+    "jax.experimental.multihost_utils",
+    "jaxlib.mlir.dialects.builtin",
+    "jaxlib.mlir.dialects.mhlo",
+)
+
+
+class JaxNamespace(Namespace):
+    has_autodiff = True
+
+    def __init__(self) -> None:
+        super().__init__(
+            jnp,
+            matrix_transpose=jnp.matrix_transpose,
+            relu=jax.nn.relu,
+            sigmoid=jax.nn.sigmoid,
+            softmax=jax.nn.softmax,
+            softplus=jax.nn.softplus,
+        )
+
+    def cross_entropy(self, logits: Array, labels: Array) -> Array:
+        chosen = jnp.take_along_axis(logits, labels[:, None], axis=1)[:, 0]
+        return jnp.sum(jax.nn.logsumexp(logits, axis=1) - chosen)
+
+    def scan(
+        self, step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]
+    ) -> tuple[Any, Array]:
+        return jax.lax.scan(lambda carry, x: step(self, carry, x, consts), carry, xs)
+
+    def value_and_grad(
+        self, function: Callable[..., Array], x: Array, consts: Sequence[Array]
+    ) -> tuple[Array, Array]:
+        return jax.value_and_grad(lambda x: function(self, x, *consts))(x)
+
+
+class Jax(Backend):
+    mode = "jit"
+    dtypes: tuple[str, ...] = ("float32", "float64", "float16", "bfloat16")
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.xp = JaxNamespace()
+        for name in _IMPORTED_LATE:
+            with contextlib.suppress(ImportError):  # they differ between versions
+                importlib.import_module(name)
+        # Otherwise a request for float64 is silently computed in float32.
+        jax.config.update("jax_enable_x64", target.dtype == "float64")
+        # A cache on disk would take the compilation out of the first call.
+        jax.config.update("jax_enable_compilation_cache", False)
+        os.environ["PJRT_NPROC"] = str(target.threads)
+        if target.device == "cpu":
+            jax.config.update("jax_platforms", "cpu")
+            # An installed CUDA plugin queries the driver, whichever platform is asked for.
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+            return
+        self.dtypes = (*self.dtypes, "tf32")
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if target.storage_dtype == "float32":
+            # The default is TF32, on every card that has it.
+            precision = "tensorfloat32" if target.dtype == "tf32" else "highest"
+            jax.config.update("jax_default_matmul_precision", precision)
+
+    def start(self) -> None:
+        try:
+            self.device = jax.devices(self.target.device)[0]
+            # Starts the compiler too, which is no part of any one function's first call.
+            probe = jax.jit(lambda x: x + x)(self.put(np.ones(1))).block_until_ready()
+        except RuntimeError as error:
+            if self.is_out_of_memory(error):
+                raise
+            raise Unavailable(
+                f"JAX {self.version()} finds no {self.target.device.upper()} that this build "
+                f"can run on: {describe(error)}"
+            ) from error
+        self._array_type = type(probe)
+        if self.target.dtype == "tf32" and float(self.device.compute_capability) < 8:
+            raise Unsupported("this GPU has no TF32, which needs compute capability 8.0")
+
+    def version(self) -> str:
+        return jax.__version__
+
+    def facts(self) -> dict[str, Any]:
+        # JAX has no call that reports its pool, but XLA names the pool's threads.
+        names = [path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")]
+        facts: dict[str, Any] = {"threads": names.count("tf_XLAEigen") or None}
+        if self.target.device == "gpu":
+            facts["tf32"] = jax.config.jax_default_matmul_precision == "tensorfloat32"
+            facts.update(_cuda_versions())
+        return facts
+
+    def put(self, array: np.ndarray) -> Array:
+        host = self.cast(array)
+        if host.dtype.kind == "f":
+            host = host.astype(jnp.dtype(self.target.storage_dtype), copy=False)
+        return jax.device_put(host, self.device)
+
+    def fetch(self, array: Array) -> np.ndarray:
+        host = np.asarray(array)
+        return host.astype(np.float32) if host.dtype == jnp.bfloat16 else host
+
+    def wait(self, result: Any) -> None:
+        jax.block_until_ready(result)
+
+    def waiting(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        array_type = self._array_type
+
+        def call_and_wait() -> Any:
+            result = function(*arguments)
+            # Searching a tree for its arrays costs a third as much as a small call.
+            if type(result) is array_type:
+                return result.block_until_ready()
+            return jax.block_until_ready(result)
+
+        return call_and_wait
+
+    def device_of(self, array: Array) -> str:
+        return next(iter(array.devices())).platform if isinstance(array, jax.Array) else "cpu"
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return jax.jit(function)
+
+    def prepare_backward(
+        self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray
+    ) -> Call:
+        arrays = [self.put(array) for array in inputs]
+        return self.backward(functools.partial(function, self.xp), arrays, self.put(gradient))
+
+    def backward(self, function: Callable[..., Array], inputs: Any, gradient: Array) -> Call:
+        """The pull-back is a tree of what the forward pass saved, so it can be an argument."""
+        pull_back = jax.jit(lambda *inputs: jax.vjp(function, *inputs)[1])(*inputs)
+        self.wait((pull_back, gradient))
+        apply = jax.jit(lambda pull_back, gradient: pull_back(gradient))
+        return Call(self.waiting(apply, pull_back, gradient), self.mode)
+
+    def device_peak_bytes(self) -> int | None:
+        # JAX cannot reset the peak, but each cell has its own process, and checks on the host.
+        return (self.device.memory_stats() or {}).get("peak_bytes_in_use")
+
+
+def _cuda_versions() -> dict[str, str]:
+    """Those of the libraries that are loaded, which JAX tells only through a private module."""
+    versions = getattr(importlib.import_module("jax._src.lib"), "cuda_versions", None)
+    if versions is None:
+        return {}
+    cuda, cudnn = versions.cuda_runtime_get_version(), versions.cudnn_get_version()
+    return {
+        "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}",
+        "cudnn": f"{cudnn // 10000}.{cudnn % 10000 // 100}.{cudnn % 100}",
+    }
