@@ -1,0 +1,142 @@
+"""Chainer, on NumPy, on CuPy, or with Intel's iDeep."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any, Callable, Sequence
+
+import chainer
+import numpy as np
+from chainer.backends import cuda, intel64
+
+from benchgrid.backends.base import Backend, Call
+from benchgrid.backends.chainer.namespace import ChainerNamespace
+from benchgrid.cells import Target
+from benchgrid.errors import Unavailable
+from benchgrid.namespace import Array
+
+
+class Chainer(Backend):
+    dtypes: tuple[str, ...] = ("float32", "float64", "float16")
+    device: Any = chainer.get_device("@numpy")
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.xp = ChainerNamespace()
+        # As Chainer's guide to performance advises.
+        chainer.global_config.type_check = False
+        chainer.global_config.autotune = True
+        # Whatever needs a gradient asks for it with force_backprop_mode.
+        chainer.global_config.enable_backprop = False
+        if target.device == "gpu":
+            self.dtypes = (*self.dtypes, "tf32")
+            # CuPy's products use TF32 only if asked to, and cuDNN's unless forbidden to.
+            os.environ["CUPY_TF32"] = str(int(target.dtype == "tf32"))
+            if target.dtype != "tf32":
+                os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+
+    def start(self) -> None:
+        chainer.global_config.dtype = np.dtype(self.target.storage_dtype)
+        if self.target.device == "gpu":
+            self.device = _open_gpu()
+            if self.target.dtype == "tf32" and int(self.device.device.compute_capability) < 80:
+                raise Unavailable("this GPU has no TF32, which needs compute capability 8.0")
+
+    def version(self) -> str:
+        return chainer.__version__
+
+    def facts(self) -> dict[str, Any]:
+        # On the CPU Chainer has no threads but those of its BLAS, which every cell records.
+        if self.target.device == "cpu":
+            return {}
+        return {
+            "tf32": self.target.dtype == "tf32",
+            "cuda": str(cuda.cuda.runtime.runtimeGetVersion()),
+            "cudnn": str(cuda.cuda.cudnn.getVersion()) if cuda.cudnn_enabled else None,
+        }
+
+    def put(self, array: np.ndarray) -> Array:
+        return chainer.Variable(self.send(self.cast(array)), requires_grad=False)
+
+    def send(self, array: np.ndarray) -> Any:
+        """The device's own array, outside any Variable."""
+        return self.device.send(array)
+
+    def fetch(self, array: Array) -> np.ndarray:
+        return np.asarray(cuda.to_cpu(chainer.as_array(array)))
+
+    def wait(self, result: Any) -> None:
+        if self.target.device == "gpu":
+            self.device.device.synchronize()
+
+    def waiting(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        if self.target.device == "cpu":
+            return functools.partial(function, *arguments)
+        return super().waiting(function, *arguments)
+
+    def device_of(self, array: Array) -> str:
+        return "gpu" if isinstance(chainer.as_array(array), cuda.ndarray) else "cpu"
+
+    def prepare_backward(
+        self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray
+    ) -> Call:
+        variables = [chainer.Variable(self.send(self.cast(array))) for array in inputs]
+        upstream = self.put(gradient)
+        with chainer.force_backprop_mode():
+            output = function(self.xp, *variables)
+
+        def clear() -> None:
+            for variable in variables:
+                variable.cleargrad()
+            output.grad_var = upstream
+            self.wait(output)
+
+        def backward() -> list[Array]:
+            output.backward()
+            return [variable.grad_var for variable in variables]
+
+        return Call(self.waiting(backward), self.mode, setup=clear)
+
+    def reset_device_peak(self) -> None:
+        cuda.cupy.get_default_memory_pool().free_all_blocks()
+
+    def device_peak_bytes(self) -> int | None:
+        # The pool keeps every block that it has needed since it was last emptied.
+        return cuda.cupy.get_default_memory_pool().total_bytes()
+
+
+class ChainerIdeep(Chainer):
+    """Chainer hands iDeep its layers, ReLU, sums and concatenations, and NumPy the rest."""
+
+    # In any other dtype Chainer would quietly do without iDeep.
+    dtypes = ("float32",)
+
+    def __init__(self, target: Target) -> None:
+        if not intel64.is_ideep_available():
+            raise Unavailable("iDeep (the package ideep4py, version 2) does not import here")
+        super().__init__(target)
+        self.device = chainer.get_device("@intel64")
+        chainer.global_config.use_ideep = "auto"
+
+    def send(self, array: np.ndarray) -> Any:
+        # The device would lay the array out as a weight, not as data.
+        return intel64.ideep.array(array) if intel64.inputs_all_ready([array]) else array
+
+
+def _open_gpu() -> Any:
+    if not cuda.available:
+        raise Unavailable("Chainer needs CuPy to use a GPU, and CuPy does not import here")
+    try:
+        device = chainer.get_device("@cupy:0")
+        device.use()
+    except cuda.cuda.runtime.CUDARuntimeError as error:
+        raise Unavailable(f"CuPy finds no GPU: {error}") from error
+    try:
+        (cuda.cupy.ones((2, 2), "float32") @ cuda.cupy.ones((2, 2), "float32")).get()
+    except (RuntimeError, cuda.cuda.compiler.CompileException) as error:
+        raise Unavailable(
+            f"CuPy {cuda.cupy.__version__} cannot run on this GPU, and may be too old for it "
+            f"(compute capability {device.device.compute_capability}): {error}"
+        ) from error
+    return device

@@ -1,0 +1,67 @@
+"""`xp` from mx.np, whose arrays broadcast and slice as NumPy's do, and from mx.npx."""
+
+from __future__ import annotations
+
+import functools
+from typing import Callable, Sequence
+
+import mxnet as mx
+from mxnet import np, npx
+
+from benchgrid.namespace import Array, Namespace
+
+
+def _activation(kind: str) -> Callable[[Array], Array]:
+    """The operator behind Gluon's layers. Unlike np.tanh and its kin, it uses oneDNN or cuDNN."""
+    return functools.partial(npx.activation, act_type=kind)
+
+
+class MxnetNamespace(Namespace):
+    has_autodiff = True
+
+    def __init__(self) -> None:
+        super().__init__(
+            np,
+            tanh=_activation("tanh"),
+            sigmoid=_activation("sigmoid"),
+            relu=_activation("relu"),
+            softplus=_activation("softrelu"),
+        )
+
+    def logaddexp(self, x: Array, y: Array) -> Array:
+        return np.maximum(x, y) + np.log1p(np.exp(-np.abs(x - y)))
+
+    def take(self, x: Array, indices: Array, axis: int = 0) -> Array:
+        # The default mode checks the indices, and so waits for the device.
+        return np.take(x, indices, axis, mode="wrap")
+
+    def add_n(self, arrays: Sequence[Array]) -> Array:
+        return mx.nd.add_n(*(array.as_nd_ndarray() for array in arrays)).as_np_ndarray()
+
+    def softmax(self, x: Array, axis: int) -> Array:
+        return npx.softmax(x, axis=axis)
+
+    def cross_entropy(self, logits: Array, labels: Array) -> Array:
+        return -np.sum(npx.pick(npx.log_softmax(logits), labels))
+
+    def value_and_grad(
+        self, function: Callable[..., Array], x: Array, consts: Sequence[Array]
+    ) -> tuple[Array, Array]:
+        several = isinstance(x, tuple)
+        variables = list(x) if several else [x]
+        for variable in variables:
+            if variable.grad is None:
+                variable.attach_grad()
+        with mx.autograd.record():
+            value = function(self, x, *consts)
+        # backward() would overwrite the gradient that an earlier call returned.
+        gradients = tuple(one.as_np_ndarray() for one in mx.autograd.grad(value, variables))
+        return value, gradients if several else gradients[0]
+
+
+class MxnetTf32Namespace(MxnetNamespace):
+    def matmul(self, a: Array, b: Array) -> Array:
+        # Of MXNet's products, only those of linalg ask cuBLAS for TF32.
+        if min(a.ndim, b.ndim) < 2 or a.shape[:-2] != b.shape[:-2]:
+            return np.matmul(a, b)
+        return mx.nd.linalg.gemm2(a.as_nd_ndarray(), b.as_nd_ndarray()).as_np_ndarray()
