@@ -1,0 +1,135 @@
+"""Invented tables with known answers, for tests and for sizing the report. Nothing is measured."""
+
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from benchgrid.results.schema import MACHINES, SAMPLES, SUMMARY
+from benchgrid.results.tables import Tables, write_tables
+
+ENVIRONMENTS = (
+    "numpy numpy-mkl numba tensorflow chainer chainer-ideep mxnet minpy minpy-numpy pytorch jax"
+).split()
+
+
+def cell(environment="numpy", median_s=1e-3, log_sd=0.01, rounds=3, n=64, **changes):
+    reach = stdtrit(rounds - 1, 0.975) * log_sd / rounds**0.5
+    row = {
+        **dict.fromkeys(SUMMARY.names),
+        "workload": "matmul",
+        "params": json.dumps({"n": n}),
+        "phase": "forward",
+        "environment": environment,
+        "backend": environment,
+        "device": "cpu",
+        "dtype": "float32",
+        "threads": 2,
+        "machine": "test-cpu",
+        "status": "ok",
+        "median_s": median_s,
+        "ci_low_s": median_s * np.exp(-reach),
+        "ci_high_s": median_s * np.exp(reach),
+        "rounds": rounds,
+        "log_sd": log_sd if rounds > 1 else None,
+        "mode": "eager",
+        "framework_version": "1.0",
+        **changes,
+    }
+    if row["status"] != "ok":
+        row.update(dict.fromkeys(["median_s", "ci_low_s", "ci_high_s", "log_sd", "first_call_s"]))
+    return row
+
+
+def noisy_cell(rng, environment, true_s, noise, rounds=3, **changes):
+    logs = rng.normal(np.log(true_s), noise, rounds)
+    return cell(environment, np.exp(logs.mean()), logs.std(ddof=1), rounds, **changes)
+
+
+def summary(cells):
+    frame = pd.DataFrame(list(cells), columns=SUMMARY.names)
+    return frame.astype({field.name: float for field in SUMMARY if field.type == "double"})
+
+
+def machine(name="test-cpu", **changes):
+    software = {
+        "environment": "numpy",
+        "device": "cpu",
+        "backend": "numpy",
+        "framework_version": "1.0",
+        "python": "3.13.1",
+        "numpy": "2.3.0",
+        "blas": "openblas 0.3.30",
+        "variables": {},
+        "recipe": "channels: [conda-forge]\ndependencies:\n- numpy=2.3.0=py313_0\n",
+    }
+    peak = {"dtype": "float32", "threads": 2, "flops_per_s": 1e11, "bytes_per_s": 2e10}
+    return {
+        **dict.fromkeys(MACHINES.names),
+        "machine": name,
+        "cpu": "Invented CPU",
+        "cores": 2,
+        "architecture": "x86_64",
+        "memory_bytes": 2**34,
+        "system": "Linux",
+        "gpus": "[]",
+        "peaks": json.dumps([peak]),
+        "software": json.dumps([software]),
+        "config": "environments: [numpy]\nrounds: 3\n",
+        "benchgrid_version": "0.1.0",
+        "run_id": "0123abcd",
+        "measured_from": "2026-01-02T03:04:05+00:00",
+        "measured_until": "2026-01-02T03:14:05+00:00",
+        **changes,
+    }
+
+
+def write_run(folder, cells, **machine_changes):
+    rows = summary(cells)
+    machines = [machine(name, **machine_changes) for name in rows["machine"].unique()]
+    samples = rows.reindex(columns=SAMPLES.names).assign(seconds=rows["median_s"])
+    write_tables(folder, Tables(rows, samples, pd.DataFrame(machines)))
+    return folder
+
+
+def suite(
+    workloads,
+    sizes,
+    environments=ENVIRONMENTS,
+    variants=1,
+    devices=("cpu",),
+    threads=(2,),
+    **changes,
+):
+    """Each time is a fixed cost plus work over a rate, so that the winner changes with size."""
+    rng = np.random.default_rng(0)
+    for workload, environment, device in itertools.product(workloads, environments, devices):
+        fixed, rate = 10 ** rng.uniform(-6, -4), 10 ** rng.uniform(10, 11)
+        if device != "cpu":
+            fixed, rate = 20 * fixed, 30 * rate
+        compiles = environment in ("jax", "numba", "tensorflow")
+        for variant, n, count in itertools.product(range(variants), sizes, threads):
+            time = fixed + 2 * n**3 / (rate * (count / 2) ** 0.8)
+            failure = rng.choice(["ok", "crashed", "unsupported"], p=[0.96, 0.01, 0.03])
+            yield noisy_cell(
+                rng,
+                environment,
+                time,
+                rng.choice([0.02, 0.15], p=[0.95, 0.05]),
+                workload=workload,
+                params=json.dumps({"kind": f"v{variant}", "n": n}),
+                device=device,
+                threads=count,
+                status=str(failure),
+                reason=None if failure == "ok" else f"an invented reason, at size {n}",
+                first_call_s=time * 2 + 0.2 * compiles,
+                mode="jit" if compiles else "eager",
+                rel_error=10 ** rng.uniform(-7.5, -6),
+                peak_memory_bytes=int(12 * n * n * rng.uniform(1, 3)),
+                flops=2.0 * n**3,
+                bytes=12.0 * n * n,
+                description="Invented numbers, which show the layout only.",
+                **changes,
+            )

@@ -1,0 +1,1 @@
+"""What the tables say: verdicts, crossovers, rankings and comparisons. Nothing here draws."""

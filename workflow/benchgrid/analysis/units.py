@@ -1,0 +1,52 @@
+"""Numbers as people read them: three digits, in the unit that suits their size."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+def _digits(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+
+
+def _scaled(value: float, units: Sequence[str], step: int = 1000) -> str:
+    for unit in units[:-1]:
+        if abs(value) < 999.5:
+            return f"{_digits(value)}{unit}"
+        value /= step
+    return f"{_digits(value)}{units[-1]}"
+
+
+def seconds(value: float) -> str:
+    return _scaled(value * 1e9, [" ns", " µs", " ms", " s"])
+
+
+def memory(value: float) -> str:
+    return _scaled(value, [" B", " KiB", " MiB", " GiB", " TiB"], 1024)
+
+
+def si(value: float, unit: str = "") -> str:
+    gap = " " if unit else ""
+    return _scaled(value, [f"{gap}{prefix}{unit}" for prefix in ["", "k", "M", "G", "T", "P"]])
+
+
+def ratio(value: float) -> str:
+    return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}×"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.{1 if share < 0.0995 else 0}%}"
+
+
+def number(value: float) -> str:
+    """In full, since sizes that differ must look different."""
+    return f"{value:,.0f}" if float(value).is_integer() else f"{value:g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

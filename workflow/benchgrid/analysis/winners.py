@@ -1,0 +1,43 @@
+"""The short table of winners that ends a run."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from benchgrid.analysis.cases import SERIES, annotate
+from benchgrid.analysis.plain import text_table
+from benchgrid.analysis.units import counted, seconds
+from benchgrid.analysis.verdicts import Outcome, in_words, verdicts
+
+_MOST_ROWS = 40
+
+
+def winners_text(summary: pd.DataFrame) -> str:
+    statuses = ", ".join(
+        f"{n:,} {status}" for status, n in summary["status"].value_counts().items()
+    )
+    tally = f"{counted(len(summary), 'cell')}: {statuses}."
+    judged = verdicts(annotate(summary))
+    judged = shown = judged[judged["outcome"] != Outcome.NO_RESULT]
+    if judged.empty:
+        return f"No cell is ok, so there is no winner. The report gives the reasons.\n{tally}"
+    for alike in (SERIES, [name for name in SERIES if name != "series"]):
+        if len(shown) > _MOST_ROWS:
+            shown = shown.drop_duplicates(alike, keep="last")
+    shown = shown.head(_MOST_ROWS)
+    table = text_table(
+        ["workload", "case", "setting", "time", "fastest"],
+        [
+            [
+                row.workload,
+                row.case,
+                row.setting,
+                seconds(row.median_s),
+                in_words(row.outcome, row.leaders, row.runner_up, row.margin),
+            ]
+            for row in shown.itertuples()
+        ],
+    )
+    if len(shown) < len(judged):
+        table += f"\nThese are the largest sizes. The report has all {len(judged):,} cases."
+    return f"{table}\n{tally}"
