@@ -6,4 +6,4 @@ dependencies:
   - setuptools=59.8.0
   - cupy=12.3.0
   - cuda-version=11.8
-  - cudnn=8
+  - cudnn=8.9.7.29

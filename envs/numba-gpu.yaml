@@ -1,5 +1,8 @@
 channels: [conda-forge]
 dependencies:
   - python=3.13
-  - numba-cuda
-  - cuda-version=12.9
+  - numba=0.68.0
+  - numpy=2.5.4
+  - pip
+  - pip:
+      - numba-cuda[cu12]==0.30.4

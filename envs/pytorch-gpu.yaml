@@ -1,5 +1,7 @@
 channels: [conda-forge]
 dependencies:
   - python=3.13
-  - pytorch-gpu=2.14.1
-  - numpy=2.5.4
+  - pip
+  - pip:
+      - torch==2.14.1
+      - numpy==2.5.5

@@ -45,8 +45,12 @@ _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
 BUILT_IN = (
     _built_in("numpy", "numpy:Numpy", cpu="numpy"),
     _built_in("numpy-mkl", "numpy:NumpyMkl", cpu="numpy-mkl"),
-    _built_in("numba", "numba:Numba", _NUMBA, **_on_both("numba")),
+    _built_in("numba", "numba:for_target", _NUMBA, **_on_both("numba")),
     _built_in("tensorflow", "tensorflow:Tensorflow", _TENSORFLOW, **_on_both("tensorflow")),
+    _built_in(
+        "tensorflow-eager", "tensorflow:TensorflowEager", _TENSORFLOW, **_on_both("tensorflow")
+    ),
+    _built_in("tensorflow-xla", "tensorflow:TensorflowXla", _TENSORFLOW, **_on_both("tensorflow")),
     _built_in("chainer", "chainer:Chainer", None, **_on_both("chainer")),
     _built_in("chainer-ideep", "chainer:ChainerIdeep", cpu="chainer-ideep"),
     _built_in("mxnet", "mxnet:Mxnet", _MXNET, **_on_both("mxnet")),

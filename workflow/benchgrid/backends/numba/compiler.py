@@ -1,0 +1,243 @@
+"""Compiles a workload's own functions with Numba, through three small passes over its IR.
+
+As written, a workload is not what `njit` accepts. It takes `self`, `xp` and its axes as arguments,
+calls plain Python helpers, and counts on `0.5 * x` keeping the dtype of x, which Numba widens.
+"""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import operator
+import types
+from typing import Any, Callable, Iterator, Mapping
+
+import numba
+import numpy as np
+from numba.core import compiler, interpreter, ir, ir_utils, typed_passes, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import intrinsic, is_jitted
+
+from benchgrid.backends.numba.functions import xp
+
+_CONSTANTS = (ir.Const, ir.Global, ir.FreeVar)
+_COMPARISONS = [getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge", "is_")]
+_TAKE_TUPLES = (xp.concat, xp.stack, xp.add_n)
+
+
+def specialise(function: Callable[..., Any], real: Any, parallel: bool = False) -> Any:
+    """The dispatcher of `function`, a function, bound method or partial, in the dtype `real`."""
+    leading: tuple[Any, ...] = ()
+    bound: dict[str, Any] = {}
+    while isinstance(function, functools.partial):
+        leading, bound = (*function.args, *leading), {**function.keywords, **bound}
+        function = function.func
+    if inspect.ismethod(function):
+        leading, function = (function.__self__, *leading), function.__func__
+    bound.update(zip(inspect.signature(function).parameters, leading))
+    pipeline = type("Pipeline", (_Pipeline,), {"bound": bound, "real": real})
+    jit = numba.njit(pipeline_class=pipeline, parallel=parallel, error_model="numpy")
+    return jit(_without(function, bound))
+
+
+def _without(function: Any, bound: Mapping[str, Any]) -> Any:
+    """A function with the same code, which claims not to take the bound parameters."""
+    twin: Any = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    kept = [
+        one.replace(kind=one.POSITIONAL_OR_KEYWORD) if one.kind is one.KEYWORD_ONLY else one
+        for one in inspect.signature(function).parameters.values()
+        if one.name not in bound
+    ]
+    twin.__signature__ = inspect.Signature(kept)
+    twin.__defaults__ = tuple(one.default for one in kept if one.default is not one.empty) or None
+    return twin
+
+
+@intrinsic(prefer_literal=True)
+def _narrow(typing_context: Any, value: Any) -> Any:
+    """A float64 scalar as float32, and anything else as it is."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cast = context.cast(builder, arguments[0], value, signature.return_type)
+        return impl_ret_borrowed(context, builder, signature.return_type, cast)
+
+    return (numba.float32 if value == numba.float64 else value)(value), generate
+
+
+class _Pass(FunctionPass):
+    """Replaces each block's statements by `rewrite(state, block)`."""
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def rewrite(self, state: Any, block: Any) -> Iterator[Any]:
+        raise NotImplementedError
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        for label in sorted(blocks):
+            blocks[label].body = list(self.rewrite(state, blocks[label]))
+        state.func_ir._definitions = ir_utils.build_definitions(blocks)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Bind(_Pass):
+    """Reads the bytecode, with constants for `xp` and the bound parameters.
+
+    Numba then prunes the branches that the axes rule out, which it might be unable to type.
+    """
+
+    _name = "benchgrid_bind"
+
+    def run_pass(self, state: Any) -> bool:
+        claimed, whole = state.func_id, copy.copy(state.func_id)
+        whole.arg_names = [*claimed.arg_names, *state.pipeline.bound]
+        whole.arg_count = len(whole.arg_names)
+        read = state.func_ir = interpreter.Interpreter(whole).interpret(state.bc)
+        read.func_id, read.arg_names, read.arg_count = claimed, claimed.arg_names, claimed.arg_count
+        return super().run_pass(state)
+
+    def rewrite(self, state: Any, block: Any) -> Iterator[Any]:
+        bound = state.pipeline.bound
+        for statement in block.body:
+            value = _assigned(statement)
+            if isinstance(value, ir.Arg) and value.name in bound:
+                statement.value = ir.Global(value.name, bound[value.name], value.loc)
+            elif isinstance(value, ir.Arg) and hasattr(state.args[value.index], "pymod"):
+                statement.value = ir.Global(value.name, state.args[value.index].pymod, value.loc)
+            yield statement
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Adapt(_Pass):
+    """Compiles the helpers likewise, and holds scalars to the dtype as NumPy's weak scalars are."""
+
+    _name = "benchgrid_adapt"
+
+    def run_pass(self, state: Any) -> bool:
+        super().run_pass(state)
+        # Numba has no type for an object such as `self`, whose attributes are constants by now.
+        for block in state.func_ir.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                value = statement.value
+                if isinstance(value, _CONSTANTS) and _is_plain_object(value.value):
+                    statement.value = ir.Const(None, statement.loc)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
+
+    def rewrite(self, state: Any, block: Any) -> Iterator[Any]:
+        real = state.pipeline.real
+        for statement in block.body:
+            value, loc = _assigned(statement), statement.loc
+            original, operation = value, getattr(value, "op", None)
+            if operation == "getattr":
+                owner = _constant(state, value.value)
+                if _holds_constants(owner) and hasattr(owner, value.attr):
+                    value = ir.Global(value.attr, getattr(owner, value.attr), loc)
+            if isinstance(value, _CONSTANTS):
+                adapted = _adapted(value.value, real)
+                same = adapted is value.value
+                statement.value = value if same else ir.Global("adapted", adapted, loc)
+                definitions = state.func_ir._definitions[statement.target.name]
+                definitions[:] = [statement.value if d is original else d for d in definitions]
+            elif operation == "binop" and value.fn is operator.matmul:
+                operands = [value.lhs, value.rhs]
+                statement.value = yield from _calling(xp.matmul, operands, block, loc)
+            elif operation == "call" and value.args:
+                if any(_constant(state, value.func) is one for one in _TAKE_TUPLES):
+                    listed = ir_utils.guard(ir_utils.get_definition, state.func_ir, value.args[0])
+                    if getattr(listed, "op", None) == "build_list" and listed.items:
+                        listed.op = "build_tuple"
+            if real is np.float32 and _may_widen(state, value):
+                wide = block.scope.make_temp(loc)
+                yield ir.Assign(statement.value, wide, loc)
+                statement.value = yield from _calling(_narrow, [wide], block, loc)
+            yield statement
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _DropIdleCasts(_Pass):
+    """Once types are known. A call between two array operations would keep them from fusing."""
+
+    _name = "benchgrid_drop_idle_casts"
+
+    def rewrite(self, state: Any, block: Any) -> Iterator[Any]:
+        kept: list[Any] = []
+        for statement in block.body:
+            value = _assigned(statement)
+            if getattr(value, "op", None) == "call" and _constant(state, value.func) is _narrow:
+                if state.typemap[value.args[0].name] == state.typemap[statement.target.name]:
+                    kept.pop()
+                    kept[-1].target = statement.target
+                    continue
+            kept.append(statement)
+        return iter(kept)
+
+
+class _Pipeline(compiler.CompilerBase):
+    bound: Mapping[str, Any]
+    real: Any
+
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_Bind, untyped_passes.TranslateByteCode)
+        passes.passes = [one for one in passes.passes if one[0] != untyped_passes.TranslateByteCode]
+        passes.add_pass_after(_Adapt, untyped_passes.MakeFunctionToJitFunction)
+        passes.add_pass_after(_DropIdleCasts, typed_passes.NopythonTypeInference)
+        passes.finalize()
+        return [passes]
+
+
+def _assigned(statement: Any) -> Any:
+    return statement.value if isinstance(statement, ir.Assign) else None
+
+
+def _constant(state: Any, variable: Any) -> Any:
+    definition = ir_utils.guard(ir_utils.get_definition, state.func_ir, variable)
+    return definition.value if isinstance(definition, _CONSTANTS) else None
+
+
+def _calling(function: Any, arguments: list[Any], block: Any, loc: Any) -> Any:
+    """Yields the statement that loads `function`, and returns the call."""
+    callee = block.scope.make_temp(loc)
+    yield ir.Assign(ir.Global(function.__name__, function, loc), callee, loc)
+    return ir.Expr.call(callee, arguments, (), loc)
+
+
+def _may_widen(state: Any, value: Any) -> bool:
+    """Arithmetic and calls, but no condition: Numba prunes a branch only on a bare one."""
+    operation = getattr(value, "op", None)
+    if operation == "call":
+        return not any(_constant(state, value.func) is one for one in (bool, len, range))
+    return operation == "inplace_binop" or (operation == "binop" and value.fn not in _COMPARISONS)
+
+
+def _holds_constants(owner: Any) -> bool:
+    """A module, or an object of a plain class such as the workload's `self`."""
+    return inspect.ismodule(owner) or _is_plain_object(owner)
+
+
+def _is_plain_object(value: Any) -> bool:
+    return hasattr(value, "__dict__") and not (callable(value) or inspect.ismodule(value))
+
+
+def _adapted(value: Any, real: Any) -> Any:
+    if isinstance(value, float):
+        return real(value)
+    if isinstance(value, tuple) and any(isinstance(one, float) for one in value):
+        return tuple(_adapted(one, real) for one in value)
+    if is_jitted(value):
+        return _helper(value.py_func, real)
+    if inspect.isfunction(value) or inspect.ismethod(value):
+        package = (value.__module__ or "").partition(".")[0]
+        known = package in ("numpy", "numba") or value.__module__ == xp.matmul.__module__
+        return value if known else _helper(value, real)
+    return value
+
+
+_helper = functools.lru_cache(maxsize=None)(specialise)

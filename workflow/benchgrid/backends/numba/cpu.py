@@ -1,0 +1,168 @@
+"""Numba on the CPU. Everything that is timed was compiled in nopython mode."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from typing import Any, Callable, ClassVar, Sequence
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError, NumbaPerformanceWarning, UnsupportedBytecodeError
+
+from benchgrid.backends.base import Backend, Call
+from benchgrid.backends.numba import loops
+from benchgrid.backends.numba.compiler import specialise
+from benchgrid.backends.numba.elementary import elementary, total
+from benchgrid.backends.numba.functions import xp
+from benchgrid.cells import Case, Target
+from benchgrid.errors import Unsupported
+from benchgrid.namespace import Array
+from benchgrid.workloads.logistic_regression import RATE
+
+# Below this many entries, waking other threads takes longer than the work that they would save.
+PARALLEL_ENTRIES = 2**16
+_CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError, NotImplementedError)
+_CACHE_LINE_ENTRIES = 16
+
+Inputs = Sequence[np.ndarray]
+
+
+def _add(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    fits = len(inputs) <= numba.config.PARFOR_MAX_TUPLE_SIZE
+    return backend.native(loops.add, inputs, parallel=fits and backend.worth_threads(inputs))
+
+
+def _activation(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    function, parallel = case.params["function"], backend.worth_threads(inputs)
+    if function == "linear":
+        return backend.native(loops.unchanged, inputs)
+    if function.endswith("softmax"):
+        most = max(1, case.params["batch"] // _CACHE_LINE_ENTRIES)
+        strips = min(most, backend.target.threads) if parallel else 1
+        counts = inputs[1:] or [np.empty((0, 0))]
+        kernel = loops.softmax(backend.maths, strips)
+        return backend.native(kernel, [inputs[0], *counts], parallel=strips > 1)
+    return backend.native(loops.elementwise(getattr(backend.maths, function)), inputs, parallel)
+
+
+def _garch(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    return backend.native(loops.garch(backend.real), [inputs[0], np.array(inputs[1:])])
+
+
+def _logistic_regression(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    # The threads go to BLAS: a second pool, spinning between its calls, would slow it.
+    learns = case.phase == "train_step"
+    kernel = loops.logistic_regression(backend.maths, backend.real(RATE), learns)
+    return backend.native(kernel, inputs)
+
+
+def _echo_state(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    return backend.native(loops.echo_state(backend.maths, backend.real), inputs)
+
+
+def _force(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    return backend.native(loops.force(backend.maths, backend.real, case.params["steps"]), inputs)
+
+
+class Numba(Backend):
+    mode = "jit"
+    natives: ClassVar = {
+        ("add", "forward"): _add,
+        ("activation", "forward"): _activation,
+        ("garch", "forward"): _garch,
+        ("logistic_regression", "forward"): _logistic_regression,
+        ("logistic_regression", "train_step"): _logistic_regression,
+        ("echo_state", "forward"): _echo_state,
+        ("force", "forward"): _force,
+    }
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.xp = xp
+        warnings.simplefilter("ignore", NumbaPerformanceWarning)
+        if target.dtype in self.dtypes:
+            self.real = np.dtype(target.dtype).type
+            self.maths = elementary(self.real)
+            # Nothing parallel: compiling that starts OpenMP, which does not survive a fork.
+            matrix = numba.typeof(np.empty((2, 2), self.real))
+            numba.njit((matrix,))(_library_calls)
+
+    def version(self) -> str:
+        return numba.__version__
+
+    def facts(self) -> dict[str, Any]:
+        return {"threads": numba.get_num_threads()}
+
+    def put(self, array: np.ndarray) -> Array:
+        copy = self.cast(array)
+        return copy if copy.ndim else copy[()]
+
+    def worth_threads(self, arrays: Sequence[Array]) -> bool:
+        return self.target.threads > 1 and any(one.size >= PARALLEL_ENTRIES for one in arrays)
+
+    def native(self, kernel: loops.Kernel, inputs: Inputs, parallel: bool = False) -> Call:
+        jit = numba.njit(parallel=parallel, error_model="numpy", fastmath={"contract"})
+        arrays = [self.put(array) for array in inputs]
+        compiled = _on_first_call(lambda *_: _compiled(jit(kernel), arrays))
+        return Call(functools.partial(compiled, *arrays), "native")
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def build(*arrays: Array) -> Callable[..., Any]:
+            if self.worth_threads(arrays):
+                try:
+                    threaded = _compiled(specialise(function, self.real, True), arrays)
+                    threaded(*arrays)
+                    return threaded
+                except (*_CANNOT_COMPILE, AssertionError):
+                    pass  # Numba's parallel loops cannot broadcast an axis of length 1, for one.
+            try:
+                return _compiled(specialise(function, self.real), arrays)
+            except _CANNOT_COMPILE as error:
+                raise Unsupported(f"Numba cannot compile it: {_cause(error)}") from error
+
+        return _on_first_call(build)
+
+
+def _on_first_call(build: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
+    built = None
+
+    def call(*arrays: Array) -> Any:
+        nonlocal built
+        if built is None:
+            built = build(*arrays)
+        return built(*arrays)
+
+    return call
+
+
+def _compiled(call: Any, arrays: Sequence[Array]) -> Callable[..., Any]:
+    """Compile. Numba returns scalars as Python's, so give them back the dtype that they had."""
+    returned = call.get_call_template(tuple(map(numba.typeof, arrays)), {})[0].cases[0].return_type
+    several = isinstance(returned, numba.types.BaseTuple)
+    casts = [
+        np.dtype(str(numba.types.unliteral(one))).type
+        if isinstance(one, (numba.types.Number, numba.types.Boolean))
+        else np.asarray
+        for one in (returned if several else [returned])
+    ]
+    if all(cast is np.asarray for cast in casts):
+        return call
+    if several:
+        return lambda *arrays: [cast(one) for cast, one in zip(casts, call(*arrays))]
+    return lambda *arrays: casts[0](call(*arrays))
+
+
+def _cause(error: Exception) -> str:
+    """Numba's message without its preamble, in one line."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    return " ".join(line for line in lines if line and not line.startswith("Failed in"))[:300]
+
+
+def _library_calls(matrix: Any) -> Any:
+    """Compiled once before the fork, so that no cell's first call pays for starting Numba."""
+    vector = np.zeros(matrix.size, matrix.dtype)
+    np.empty(matrix.size, matrix.dtype).copy()
+    np.dot(np.empty(matrix.shape, matrix.dtype).T, matrix.copy())
+    np.dot(np.dot(matrix, matrix), vector, np.dot(matrix, vector))
+    return total(matrix.reshape(matrix.size)) + np.dot(vector, vector)

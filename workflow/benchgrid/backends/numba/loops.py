@@ -1,0 +1,163 @@
+"""The built-in workloads as Numba's users write them: explicit loops, and BLAS for products.
+
+Each function returns a Python function for `numba.njit`. Loops compile several times faster than
+array expressions, which matters because every cell compiles afresh.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+import numpy as np
+from numba import prange
+
+from benchgrid.backends.numba.elementary import Elementary, Scalar, total
+
+Kernel = Callable[..., Any]
+
+
+def unchanged(x: Any) -> Any:
+    return x
+
+
+def add(*arrays: Any) -> Any:
+    first = arrays[0]
+    out = np.empty(first.shape, first.dtype)
+    for i in prange(out.shape[0]):
+        for j in range(out.shape[1]):
+            entry = first[i, j]
+            for k in range(1, len(arrays)):
+                entry += arrays[k][i, j]
+            out[i, j] = entry
+    return out
+
+
+def elementwise(function: Scalar) -> Kernel:
+    def kernel(x: Any) -> Any:
+        out = np.empty(x.shape, x.dtype)
+        source, target = x.reshape(x.size), out.reshape(x.size)
+        for i in prange(source.size):
+            target[i] = function(source[i])
+        return out
+
+    return kernel
+
+
+def softmax(maths: Elementary, strips: int) -> Kernel:
+    """Down each column, times its count if there are any. A thread takes a strip of columns."""
+    exp = maths.exp
+
+    def kernel(x: Any, counts: Any) -> Any:
+        rows, columns = x.shape
+        out = np.empty(x.shape, x.dtype)
+        for strip in prange(strips):
+            # Unsigned, or each index is tested for wrapping around and no loop is vectorised.
+            start = np.uint64(columns * strip // strips)
+            width = np.uint64(columns * (strip + 1) // strips) - start
+            top, scale = np.empty(width, x.dtype), np.empty(width, x.dtype)
+            for j in range(width):
+                top[j], scale[j] = x[0, start + j], 0
+            for i in range(rows):
+                for j in range(width):
+                    top[j] = max(top[j], x[i, start + j])
+            for i in range(rows):
+                for j in range(width):
+                    raised = exp(x[i, start + j] - top[j])
+                    out[i, start + j] = raised
+                    scale[j] += raised
+            for j in range(width):
+                scale[j] = (counts[0, start + j] if counts.size else 1) / scale[j]
+            for i in range(rows):
+                for j in range(width):
+                    out[i, start + j] *= scale[j]
+        return out
+
+    return kernel
+
+
+def garch(real: Any) -> Kernel:
+    minus_half, log_two_pi = real(-0.5), real(math.log(2 * math.pi))
+
+    def kernel(y: Any, model: Any) -> Any:
+        omega, alpha, beta = model[0], model[1], model[2]
+        terms = np.empty(y.size, y.dtype)
+        for t in range(y.size):
+            terms[t] = y[t] * y[t]
+        h = total(terms) / real(y.size)
+        for t in range(y.size):
+            square = terms[t]
+            terms[t] = math.log(h) + square / h
+            h = omega + alpha * square + beta * h
+        return minus_half * (real(y.size - 1) * log_two_pi + total(terms))
+
+    return kernel
+
+
+def logistic_regression(maths: Elementary, rate: Any, learns: bool) -> Kernel:
+    softplus, logistic = maths.softplus, maths.logistic
+
+    def loss(w: Any, x: Any, y: Any) -> Any:
+        z, labels = np.dot(x, w).reshape(y.size), y.reshape(y.size)
+        for i in range(z.size):
+            z[i] = softplus(z[i]) - labels[i] * z[i]
+        return total(z)
+
+    def train_step(w: Any, x: Any, y: Any) -> Any:
+        z, labels = np.dot(x, w).reshape(y.size), y.reshape(y.size)
+        losses = np.empty(z.size, z.dtype)
+        for i in range(z.size):
+            logit, label = z[i], labels[i]
+            losses[i] = softplus(logit) - label * logit
+            z[i] = logistic(logit) - label
+        moved = np.dot(x.T, z.reshape(y.shape))
+        for i in range(w.shape[0]):
+            for j in range(w.shape[1]):
+                moved[i, j] = w[i, j] - rate * moved[i, j]
+        return total(losses), moved
+
+    return train_step if learns else loss
+
+
+def echo_state(maths: Elementary, real: Any) -> Kernel:
+    tanh, half = maths.tanh, real(0.5)
+
+    def kernel(w: Any, v: Any, b: Any, r: Any, u: Any) -> Any:
+        a = np.zeros(b.size, b.dtype)
+        out = np.empty((u.shape[0], r.shape[0]), b.dtype)
+        for t in range(u.shape[0]):
+            drive, signal = np.dot(w, a), np.dot(v, u[t])
+            for i in range(a.size):
+                a[i] = half * a[i] + half * tanh(drive[i] + signal[i] + b[i])
+            np.dot(r, a, out[t])
+        return out
+
+    return kernel
+
+
+def force(maths: Elementary, real: Any, steps: int) -> Kernel:
+    tanh, keep, leak, one = maths.tanh, real(0.9), real(0.1), real(1)
+
+    def kernel(m: Any, u: Any, x_start: Any, z: Any, p_start: Any, f_odd: Any) -> Any:
+        n = u.size
+        x, p = x_start.copy(), p_start.copy()
+        r, w, zs = np.empty(n, u.dtype), np.zeros(n, u.dtype), np.empty(steps, u.dtype)
+        for i in range(n):
+            r[i] = tanh(x[i])
+        for t in range(steps):
+            drive = np.dot(m, r)
+            for i in range(n):
+                x[i] = keep * x[i] + leak * (drive[i] + u[i] * z)
+                r[i] = tanh(x[i])
+            z = zs[t] = np.dot(w, r)
+            if t % 2:
+                k = np.dot(p, r)
+                c = one / (one + np.dot(r, k))
+                for i in range(n):
+                    ck = c * k[i]
+                    w[i] -= (z - f_odd[t // 2]) * ck
+                    for j in range(n):
+                        p[i, j] -= ck * k[j]
+        return zs, w
+
+    return kernel
