@@ -9,6 +9,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the workflow inside the package; in a checkout the package is in the workflow.
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 RECIPES = ROOT / "envs"
+CONFIG_SCHEMA = ROOT / "workflow" / "schemas" / "config.schema.json"
 DEFAULT_CONFIG = ROOT / "config" / "config.yaml"
 
 # Paths within a run. Every stage has the run as its working directory.
@@ -18,7 +19,7 @@ REFERENCES = RESULTS / "references"
 DATA = RESULTS / "data"
 LOGS = RESULTS / "logs"
 WORK = RESULTS / "work"
-RUN_ID = WORK / "run-id"
+RUN_ID = RAW / "run-id.json"
 PLAN = WORK / "plan.json"
 SCHEDULE = WORK / "schedule.json"
 GATHERED = WORK / "gathered.json"
@@ -36,16 +37,19 @@ class Attempt:
         return WORK / "attempts" / self.name
 
     @property
-    def plan(self) -> Path:
-        return self.folder / "plan.json"
-
-    @property
     def jobs(self) -> Path:
-        return self.folder / "jobs"
+        return self.folder / "jobs.json"
 
     @property
     def inputs(self) -> Path:
         return self.folder / "inputs"
+
+    @property
+    def references_made(self) -> Path:
+        return self.folder / "references.done"
+
+    def job_done(self, job: str) -> Path:
+        return self.folder / "done" / job
 
     def machine(self, device_kind: str) -> Path:
         return self.folder / f"machine-{device_kind}.json"

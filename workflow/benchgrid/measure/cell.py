@@ -18,12 +18,14 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
 from benchgrid.files import read_json
-from benchgrid.measure import memory, timing
+from benchgrid.measure import memory, system, timing
 from benchgrid.measure.inputs import load_inputs
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
 from benchgrid.trials.base import Finding, Trial
 from benchgrid.workloads.base import find
+
+_DISTURBED = "another process was using the same CPUs; stop it, and run again with --forceall"
 
 
 class CellService:
@@ -114,7 +116,11 @@ def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
 
     before = trial.check(timed)
     with meter.watching():
+        start, others_before = time.perf_counter(), system.busy_seconds() - time.process_time()
         samples = timing.sample(call, budget_s, trial.most_calls_per_sample, durations[1:])
+        others_s = system.busy_seconds() - time.process_time() - others_before
+        # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
+        disturbed = others_s > max(0.035, 0.25 * (time.perf_counter() - start))
     after = _check_again(trial, call)
     return {
         **dataclasses.asdict(samples),
@@ -123,6 +129,7 @@ def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
         "value": before.value,
         "peak_memory_bytes": meter.bytes,
         "mode": call.mode,
+        "warning": _DISTURBED if disturbed else None,
         "details": trial.details(),
     }
 

@@ -106,7 +106,7 @@ class Supervisor:
     def _start(self, log: Path) -> Outcome | None:
         their_requests, requests = os.pipe()
         self._replies, their_replies = os.pipe()
-        self._requests, self._unread = open(requests, "wb", buffering=0), b""
+        self._requests, self._unread = os.fdopen(requests, "wb"), b""
         ends = (their_requests, their_replies)
         with log.open("wb") as output:
             self._process = subprocess.Popen(
@@ -164,6 +164,7 @@ class Supervisor:
     def _send(self, message: Mapping[str, Any]) -> None:
         with contextlib.suppress(BrokenPipeError):  # `_receive` finds out why
             self._requests.write(json.dumps(message).encode() + b"\n")
+            self._requests.flush()
 
     def _receive(self, deadline: float, timeout_s: float) -> dict[str, Any]:
         while b"\n" not in self._unread:
@@ -221,7 +222,8 @@ class Supervisor:
         while select.select([self._replies], [], [], 10)[0] and os.read(self._replies, 1 << 20):
             pass
         os.close(self._replies)
-        self._requests.close()
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
         return code
 
 

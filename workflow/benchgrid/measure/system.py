@@ -66,6 +66,17 @@ def usable_cpus() -> list[int]:
     return [cpu for _, cpu in sorted(ranked)][: max(1, int(quota)) if quota else None]
 
 
+def busy_seconds() -> float:
+    """The time, since boot, for which any process has used the CPUs that this one may run on."""
+    if not hasattr(os, "sched_getaffinity"):
+        return 0.0
+    ours = {f"cpu{cpu}" for cpu in os.sched_getaffinity(0)}
+    rows = (line.split() for line in kernel_text("/proc/stat").splitlines())
+    # user, nice and system, and steal, which is what the hypervisor gave to other guests.
+    ticks = sum(int(row[column]) for row in rows if row[0] in ours for column in (1, 2, 3, 8))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def total_memory_bytes() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 

@@ -25,6 +25,10 @@ class _Differentiable(Namespace):
         value, gradient = autograd.value_and_grad(lambda x: function(self, x, *consts))(x)
         return value, gradient
 
+    def take(self, x: Array, indices: Array, axis: int = 0) -> Array:
+        # autograd differentiates indexing, but not np.take.
+        return x[(slice(None),) * (axis % len(x.shape)) + (indices,)]
+
     def softplus(self, x: Array) -> Array:
         # The composed form has kinks at zero, where autograd's gradients do not add up.
         return self.logaddexp(0, x)

@@ -1,0 +1,31 @@
+# The default suite. README.md in this folder describes every key.
+environments:
+  - numpy
+  - numpy-mkl
+  - numba
+  - tensorflow
+  - chainer
+  - chainer-ideep
+  - mxnet
+  - minpy
+  - minpy-numpy
+  - cupy
+  - cudamat
+  - pytorch
+  - jax
+devices: [cpu, gpu]
+dtypes: [float32]
+threads: [all]
+rounds: 3
+timeout_s: 60
+
+# {} keeps the workload's default grid, which `benchgrid list` shows.
+workloads:
+  matmul: {}
+  gemm: {}
+  add: {}
+  activation: {}
+  garch: {}
+  logistic_regression: {}
+  echo_state: {}
+  force: {}

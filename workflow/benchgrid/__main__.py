@@ -1,0 +1,5 @@
+import sys
+
+from benchgrid.cli import main
+
+sys.exit(main())

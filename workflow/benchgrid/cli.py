@@ -1,0 +1,44 @@
+"""The `benchgrid` command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from typing import Sequence
+
+from benchgrid import __version__, commands
+from benchgrid.execute.exits import explained
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="benchgrid",
+        description="Which framework and device is fastest for your computation, at your size, "
+        "and whether to believe it.",
+        epilog="Start with `benchgrid init`. `benchgrid COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action="version", version=f"benchgrid {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Only the command that was named is imported, since an offline host has no pandas.
+    for name in argv[:1] if argv and argv[0] in names else names:
+        command = importlib.import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(
+            name,
+            help=str(command.__doc__).splitlines()[0],
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.add_arguments(subparser)
+        subparser.set_defaults(command=command)
+    arguments, others = parser.parse_known_args(argv)
+    if getattr(arguments.command, "PASSES_ARGUMENTS_ON", False):
+        arguments.passed_on = argv[1:]
+    elif others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    with explained():
+        return int(arguments.command.run(arguments))

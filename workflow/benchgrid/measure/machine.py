@@ -1,0 +1,60 @@
+"""The hardware class that a job runs on."""
+
+from __future__ import annotations
+
+import dataclasses
+import platform
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from benchgrid.files import digest
+from benchgrid.measure import system
+from benchgrid.measure.gpus import visible_gpus
+
+
+@dataclass(frozen=True)
+class Machine:
+    # Alike nodes share a name, and unlike ones never do. It holds no host name.
+    name: str
+    cpu: str
+    # Those that affinity and quota allow.
+    cores: int
+    architecture: str
+    memory_bytes: int
+    system: str
+    gpus: list[dict[str, Any]]
+
+    def threads_for(self, asked: int | str) -> int:
+        return self.cores if asked == "all" else int(asked)
+
+    def refusal(self, device: str, threads: int | str) -> str | None:
+        """Why this machine cannot run a cell, if it cannot."""
+        if device != "cpu" and int(device.partition(":")[2]) >= len(self.gpus):
+            if not self.gpus:
+                return "no NVIDIA GPU was found; `benchgrid doctor` says more"
+            return f"there is no {device}: the last GPU here is gpu:{len(self.gpus) - 1}"
+        if self.threads_for(threads) > self.cores:
+            return f"{threads} threads need as many CPUs, and {self.cores} can be used here"
+        return None
+
+
+
+def this_machine() -> Machine:
+    cpuinfo = system.kernel_text("/proc/cpuinfo").partition("\n\n")[0]
+    pairs = (line.partition(":") for line in cpuinfo.splitlines())
+    fields = {name.strip(): value.strip() for name, _, value in pairs}
+    cpu = fields.get("model name") or platform.processor() or platform.machine()
+    cores, memory = len(system.usable_cpus()), system.total_memory_bytes()
+    gpus = [dataclasses.asdict(gpu) for gpu in visible_gpus()]
+    for gpu in gpus:
+        del gpu["uuid"]
+    # Virtual machines give many generations one model name; their numbers still differ.
+    generation = [fields.get(name) for name in ("cpu family", "model", "CPU implementer", "CPU part")]
+    # Alike nodes differ in the few MiB that their kernels keep back.
+    size = float(f"{memory / 2**30:.2g}")
+    hardware = digest(cpu, generation, cores, size, [gpu["name"] for gpu in gpus])
+    words = re.findall(r"[a-z0-9]+", re.sub(r"\((r|tm)\)|cpu|processor|@.*|\d+-core", "", cpu.lower()))
+    name = "-".join([*words[:4], f"{cores}c", hardware[:6]])
+    release = f"{platform.system()} {platform.release().partition('-')[0]}"
+    return Machine(name, cpu, cores, platform.machine(), memory, release, gpus)

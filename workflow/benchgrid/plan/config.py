@@ -1,0 +1,150 @@
+"""Reading a config and checking its shape, with one message for the first fault."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterable, Mapping, Sequence
+
+import fastjsonschema
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from benchgrid.errors import UserError, did_you_mean
+from benchgrid.locations import CONFIG_SCHEMA, DEFAULT_CONFIG
+
+# Used when no file is named. `benchgrid init` writes it.
+FOLDERS_OWN_CONFIG = Path("config.yaml")
+MOST_CONFIG_BYTES = 2 * 2**20
+_LISTS = ("environments", "devices", "dtypes", "threads", "plugins", "offline_runs")
+_KEYWORD_LISTS = ("devices", "dtypes", "threads")
+
+
+@dataclass(frozen=True)
+class Config:
+    """A config that fits the schema, with the defaults filled in."""
+
+    values: dict[str, Any]
+    # What messages call it.
+    name: str
+    # Where a relative path is looked for, in order.
+    folders: Sequence[Path]
+
+    def error(self, message: str) -> UserError:
+        return UserError(f"{self.name}: {message}")
+
+    def find(self, key: str, path: str) -> Path:
+        for folder in self.folders:
+            found = Path(os.path.abspath(folder / os.path.expanduser(path)))
+            if found.exists():
+                return found
+        raise self.error(
+            f'{key} names "{path}", which does not exist. '
+            f"A relative path starts from {self.folders[0]}."
+        )
+
+    def choose(self, key: str, word: object, known: Iterable[str], what: str, hint: str) -> str:
+        """The one of `known` that `word` spells, in any letter case."""
+        known = list(known)
+        for name in [*(one for one in known if one == word), *known]:
+            if name.lower() == str(word).strip().lower():
+                return name
+        raise self.error(f"{key} is not {what}.{did_you_mean(word, known)} {hint}")
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MOST_CONFIG_BYTES:
+            raise UserError(f"{path}: a config may hold 2 MiB at most. Is this the right file?")
+        values = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Name a config file.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = str(getattr(error, "problem", error)).partition(" with value")[0]
+        raise UserError(f"{place}: {problem}. Correct the YAML there.") from error
+    if not isinstance(values, dict):
+        raise UserError(f"{path} holds no keys. `benchgrid init` writes an example config.")
+    return values
+
+
+def as_yaml(values: Mapping[str, Any]) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(dict(values), text)
+    return text.getvalue()
+
+
+def load_config(
+    files: Sequence[Path] = (),
+    values: Mapping[str, Any] | None = None,
+    started_in: Path | None = None,
+) -> Config:
+    """The config in `files`. `values` is what Snakemake made of them and of `--config`.
+
+    Each top-level key replaces its default whole, so a file selects exactly what it lists.
+    """
+    defaults = read_yaml(DEFAULT_CONFIG)
+    merged = {key: defaults[key] for key in ("environments", "workloads")}
+    named = bool(files)
+    files = files or [FOLDERS_OWN_CONFIG if FOLDERS_OWN_CONFIG.exists() else DEFAULT_CONFIG]
+    for file in files:
+        # Read even if Snakemake has, since it lets a repeated key replace the first in silence.
+        written = read_yaml(file)
+        if values is None or not named:
+            merged.update(_tidied(written))
+    merged.update(_tidied(values or {}))
+    folders = [Path(os.path.abspath(file)).parent for file in reversed(files)]
+    config = Config(merged, files[-1].name, [*folders, Path.cwd(), started_in or Path.cwd()])
+    _check_shape(config)
+    return config
+
+
+def _tidied(values: Mapping[Any, Any]) -> dict[str, Any]:
+    """Spellings that can mean only one thing: any letter case, and one item for a list of one."""
+    tidy = json.loads(json.dumps({str(k).lower(): v for k, v in values.items()}, default=str))
+    for key, value in list(tidy.items()):
+        if value is None and key in ("plugins", "data", "cluster", "offline_runs"):
+            del tidy[key]
+        elif key in _LISTS and value is not None:
+            items = value if isinstance(value, list) else [value]
+            lower = key in _KEYWORD_LISTS
+            tidy[key] = [one.lower() if lower and isinstance(one, str) else one for one in items]
+        elif isinstance(value, str) and re.fullmatch(r"[\d.]+[eE][-+]?\d+", value):
+            tidy[key] = float(value)  # Snakemake's YAML 1.1 reads 1e3 as text
+        elif isinstance(value, float) and not math.isfinite(value):
+            tidy[key] = str(value)  # NaN would pass every bound
+    return tidy
+
+
+def _check_shape(config: Config) -> None:
+    try:
+        fastjsonschema.validate(json.loads(CONFIG_SCHEMA.read_bytes()), config.values)
+    except fastjsonschema.JsonSchemaValueException as fault:
+        raise config.error(_explain(fault)) from None
+
+
+def _explain(fault: Any) -> str:
+    key = fault.name.partition(".")[2]
+    if fault.rule == "additionalProperties":
+        known = list(fault.definition["properties"])
+        unknown = next(name for name in fault.value if name not in known)
+        return (
+            f"{f'{key}.' if key else ''}{unknown} is not a known key.{did_you_mean(unknown, known)}"
+            f" The keys here are {', '.join(known)}."
+        )
+    if fault.rule == "required":
+        return f"{key} needs the key {fault.rule_definition[0]}. Add it."
+    wanted = fault.definition.get("description", "what config/README.md describes")
+    if fault.value in (None, [], {}):
+        return f"{key} is empty. Give {wanted}."
+    close = did_you_mean(fault.value, fault.definition.get("enum", ()))
+    return f"{key} is {json.dumps(fault.value)[:80]}, but must be {wanted}.{close}"

@@ -1,0 +1,228 @@
+"""The plan: everything that a config asks for, as plain data that needs no hardware to make."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Mapping
+
+from benchgrid import __version__, plugins
+from benchgrid.backends.catalog import BackendSpec, all_backends
+from benchgrid.cells import Case
+from benchgrid.errors import UserError, describe
+from benchgrid.files import digest
+from benchgrid.locations import PACKAGE, RECIPES
+from benchgrid.plan import grids
+from benchgrid.plan.config import Config
+from benchgrid.plan.sources import Sources, file_digest
+from benchgrid.plan.user_data import prepare_data
+from benchgrid.workloads.base import Work, Workload, all_workloads
+
+MOST_CELLS = 250_000
+# The caller's variables that are known to change a framework's speed or precision. They reach the
+# workers, and so are recorded. A list of names, since a prefix such as TF_ also matches secrets.
+_AMBIENT_VARIABLES = (
+    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS"),
+    *("MKL_THREADING_LAYER", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY", "OMP_THREAD_LIMIT"),
+    *("KMP_AFFINITY", "KMP_BLOCKTIME", "GOMP_SPINCOUNT", "ONEDNN_MAX_CPU_ISA", "XLA_FLAGS"),
+    *("NPY_DISABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY", "TF_ENABLE_ONEDNN_OPTS", "TF_XLA_FLAGS"),
+    *("NUMBA_THREADING_LAYER", "NUMBA_DISABLE_JIT", "NUMBA_ENABLE_CUDASIM", "JAX_DISABLE_JIT"),
+    *("MXNET_ENGINE_TYPE", "MXNET_MKLDNN_ENABLED", "NVIDIA_TF32_OVERRIDE", "CUDA_LAUNCH_BLOCKING"),
+    "LD_PRELOAD",
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    backend: BackendSpec
+    # Device kind -> a recipe, an environment's folder, or None for the current Python.
+    conda: dict[str, str | None]
+    variables: dict[str, str]
+    # Workload kind -> a hash of the backend's and the measuring code.
+    code: dict[str, str]
+
+
+@dataclass(frozen=True)
+class PlannedCase:
+    case: Case
+    source: str
+    kind: str
+    work: Work
+    # A hash of the case, its data, and the code of its workload and its reference.
+    key: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: dict[str, Any]
+    environments: list[Environment]
+    devices: list[str]
+    cases: list[PlannedCase]
+    descriptions: dict[str, str]
+    plugins: list[str]
+    offline_runs: list[str]
+    # Each source file and recipe -> its hash.
+    files: dict[str, str]
+    version: str = __version__
+
+    @property
+    def cell_count(self) -> int:
+        return len(self.cases) * _cells_per_case(self.config, self.environments, self.devices)
+
+    @property
+    def memory_bytes(self) -> int | None:
+        return int(self.config["memory_gib"] * 2**30) if "memory_gib" in self.config else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "environments": [dataclasses.asdict(one) for one in self.environments],
+            "cases": [
+                {**vars(one), "case": vars(one.case), "work": vars(one.work)} for one in self.cases
+            ],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Plan:
+        environments = [
+            Environment(**{**one, "backend": BackendSpec(**one["backend"])})
+            for one in stored["environments"]
+        ]
+        cases = [
+            PlannedCase(**{**one, "case": Case(**one["case"]), "work": Work(**one["work"])})
+            for one in stored["cases"]
+        ]
+        return cls(**{**stored, "environments": environments, "cases": cases})
+
+
+def make_plan(config: Config) -> Plan:
+    """Raises UserError for anything in the config, a plugin or a data file that cannot be used."""
+    plugin_files = load_plugins(config)
+    chosen = grids.chosen_workloads(config, all_workloads(plugin_files))
+    sources = Sources()
+    kinds = sorted({workload.kind for workload, _ in chosen})
+    environments = _environments(config, all_backends(plugin_files), sources, kinds)
+    devices = _unique({"gpu": "gpu:0", "cpu:0": "cpu"}.get(d, d) for d in config.values["devices"])
+    data = prepare_data(config, {key for workload, _ in chosen for key in workload.data})
+
+    cases: dict[str, PlannedCase] = {}
+    room = MOST_CELLS // _cells_per_case(config.values, environments, devices)
+    for workload, written in chosen:
+        its_data = {key: data[key] for key in workload.data if key in data}
+        its_grids = grids.grids_of(config, workload, written, its_data)
+        if len(cases) + grids.point_count(its_grids) > room:
+            raise config.error(
+                f"workloads.{workload.name} takes the run past {MOST_CELLS:,} cells. "
+                "Thin the grids, or split them over several runs."
+            )
+        code = _workload_code(workload, sources)
+        for params, phase in grids.points(workload, its_grids):
+            case = Case(workload.name, params, phase, int(config.values["seed"]), its_data)
+            work = _work(config, workload, case, plugin_files)
+            key = digest(vars(case), code)
+            cases[key] = PlannedCase(case, workload.source, workload.kind, work, key)
+
+    recipes = {Path(path) for one in environments for path in one.conda.values() if path}
+    files = {**sources.digests, **{path: file_digest(path) for path in recipes if path.is_file()}}
+    return Plan(
+        config.values,
+        environments,
+        devices,
+        list(cases.values()),
+        {workload.name: workload.description for workload, _ in chosen},
+        plugin_files,
+        [str(config.find("offline_runs", run)) for run in config.values["offline_runs"]],
+        {str(path): its_digest for path, its_digest in files.items()},
+    )
+
+
+def load_plugins(config: Config) -> list[str]:
+    files = _unique(str(config.find("plugins", path)) for path in config.values["plugins"])
+    for file in files:
+        try:
+            plugins.load(file)
+        except (Exception, SystemExit) as error:  # the edge of the user's own code
+            advice = "Correct the plugin."
+            if isinstance(error, ImportError):
+                advice = "The planner has no frameworks: import them in the backend's __init__."
+            raise UserError(f"{describe(error, [file])}. {advice}") from error
+    return files
+
+
+def _unique(items: Any) -> list[Any]:
+    return list(dict.fromkeys(items))
+
+
+def _cells_per_case(values: Mapping[str, Any], environments: Any, devices: Any) -> int:
+    return len(environments) * len(devices) * len({*values["dtypes"]}) * len({*values["threads"]})
+
+
+def _work(config: Config, workload: Workload, case: Case, plugin_files: list[str]) -> Work:
+    try:
+        work = workload.work(case)
+        # Plain numbers, whatever a plugin returned.
+        flops, elements = (n if n is None else float(n) for n in (work.flops, work.elements))
+    except UserError as error:
+        raise config.error(f"workloads.{workload.name}: {error}") from error
+    except Exception as error:  # the edge of the user's own code
+        raise UserError(f"{describe(error, plugin_files)}. Correct {workload.name}.") from error
+    return dataclasses.replace(work, flops=flops, elements=elements)
+
+
+def _workload_code(workload: Workload, sources: Sources) -> str:
+    modules = [workload.source, type(workload).__module__, f"benchgrid.reference.{workload.kind}"]
+    bundled = sorted((PACKAGE / "data" / "bundled").iterdir()) if workload.data else []
+    return digest(sources.digest(modules), [file_digest(file) for file in bundled])
+
+
+def _environments(
+    config: Config, backends: Mapping[str, BackendSpec], sources: Sources, kinds: list[str]
+) -> list[Environment]:
+    ambient = {name: os.environ[name] for name in _AMBIENT_VARIABLES if name in os.environ}
+    found: dict[str, Environment] = {}
+    for index, written in enumerate(config.values["environments"]):
+        entry = written if isinstance(written, dict) else {"name": written}
+        key, word = f"environments[{index}]", entry.get("backend", entry["name"])
+        hint = "`benchgrid list` shows all; a name of your own needs `backend:`."
+        backend = backends[config.choose(f'{key}: "{word}"', word, backends, "a backend", hint)]
+        name = entry["name"] if "backend" in entry else backend.name
+        variables = {name: str(value) for name, value in entry.get("variables", {}).items()}
+        if variables.get("PYTHONPATH"):
+            variables["PYTHONPATH"] = os.pathsep.join(
+                str(config.find(f"{key}.variables.PYTHONPATH", path))
+                for path in variables["PYTHONPATH"].split(os.pathsep)
+            )
+        code = {
+            kind: sources.digest(
+                [backend.source, "benchgrid.measure.cell", f"benchgrid.trials.{kind}"], kind
+            )
+            for kind in kinds
+        }
+        conda = _conda(config, key, backend, entry.get("conda"))
+        made = Environment(name, backend, conda, {**ambient, **variables}, code)
+        if found.setdefault(name, made) != made:
+            raise config.error(f'{key} is named "{name}", like an earlier one. Rename one of them.')
+    return list(found.values())
+
+
+def _conda(
+    config: Config, key: str, backend: BackendSpec, own: str | None
+) -> dict[str, str | None]:
+    if own is None:
+        home = Path(backend.source).parent if plugins.is_plugin(backend.source) else RECIPES
+        paths = {kind: recipe and str(home / recipe) for kind, recipe in backend.recipes.items()}
+        if home == RECIPES:
+            return paths
+        own = next(iter(paths.values()), None)
+    if own is None:
+        return dict.fromkeys(backend.recipes)
+    path = config.find(f"{key}.conda", own)
+    if not (path / "bin" / "python").exists() and path.suffix not in (".yaml", ".yml"):
+        raise config.error(
+            f"{key}.conda names {path}, which is neither a .yaml recipe nor an environment's "
+            "folder with bin/python in it."
+        )
+    return dict.fromkeys(backend.recipes, str(path))

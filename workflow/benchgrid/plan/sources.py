@@ -1,0 +1,90 @@
+"""Which source files a result depends on, so that an edit measures again only what it touches."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+from pathlib import Path
+from typing import Iterable, Iterator
+
+from benchgrid import plugins
+from benchgrid.files import digest
+from benchgrid.locations import PACKAGE
+
+# These only name things; what they say of a backend is hashed by value.
+_INDEXES = {PACKAGE / "__init__.py", PACKAGE / "backends" / "catalog.py"}
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        state = hashlib.sha256()
+        for block in iter(lambda: file.read(2**20), b""):
+            state.update(block)
+    return state.hexdigest()[:20]
+
+
+class Sources:
+    """Follows import statements through benchgrid and a plugin's neighbours, importing nothing."""
+
+    def __init__(self) -> None:
+        self.digests: dict[Path, str] = {}
+        self._imports: dict[Path, list[Path]] = {}
+
+    def digest(self, sources: Iterable[str], kind: str | None = None) -> str:
+        """A hash of modules or plugins, all that they import, and their packages' `kind` module."""
+        waiting = [
+            file
+            for source in sources
+            for file in ([Path(source)] if plugins.is_plugin(source) else _files(source, None))
+        ]
+        reached: set[Path] = set()
+        while waiting:
+            file = waiting.pop()
+            if file in reached or file in _INDEXES:
+                continue
+            reached.add(file)
+            waiting += self._imported_by(file)
+            if kind and file.name == "__init__.py" and file.parent.parent == PACKAGE / "backends":
+                waiting += _module_file(file.parent / kind)
+        return digest(sorted(self.digests[file] for file in reached))
+
+    def _imported_by(self, file: Path) -> list[Path]:
+        if file not in self._imports:
+            self.digests[file] = file_digest(file)
+            neighbours = None if PACKAGE in file.parents else file.parent
+            self._imports[file] = [
+                found
+                for name, start in _imported_names(file)
+                for found in _files(name, start or neighbours)
+            ]
+        return self._imports[file]
+
+
+def _imported_names(file: Path) -> Iterator[tuple[str, Path | None]]:
+    """Each name that may be a module, and for a relative import the folder that it starts in."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError:
+        return  # reported, with its line, by whatever imports it
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, None) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = file.parents[node.level - 1] if node.level else None
+            prefix = f"{node.module}." if node.module else ""
+            yield from ((f"{prefix}{alias.name}", start) for alias in node.names)
+
+
+def _files(name: str, folder: Path | None) -> list[Path]:
+    """The files that importing this dotted name runs, if they are ours or lie in `folder`."""
+    parts = name.split(".")
+    if parts[0] == "benchgrid":
+        folder, parts = PACKAGE, parts[1:]
+    if folder is None:
+        return []
+    stems = [folder.joinpath(*parts[: count + 1]) for count in range(len(parts))]
+    return [file for stem in stems for file in _module_file(stem)]
+
+
+def _module_file(stem: Path) -> list[Path]:
+    return [file for file in (Path(f"{stem}.py"), stem / "__init__.py") if file.is_file()]

@@ -1,0 +1,35 @@
+rule gather_results:
+    """Join the raw files onto the plan, as parquet tables."""
+    input:
+        invocation.plan_files,
+        finished_jobs,
+    output:
+        TABLES,
+    log:
+        LOGS / "gather_results.log",
+    localrule: True
+    conda:
+        driver_environment
+    params:
+        attempt=lambda wildcards: invocation.attempt.name,
+        code=code_digest("results"),
+    shell:
+        "{STAGE} gather_results {log:q}"
+
+
+rule render_report:
+    """Run the report's notebook with papermill."""
+    input:
+        TABLES,
+    output:
+        page=REPORTS / "index.html",
+        winners=WORK / "winners.txt",
+    log:
+        LOGS / "render_report.log",
+    localrule: True
+    conda:
+        driver_environment
+    params:
+        code=code_digest("analysis", "report", "notebooks"),
+    shell:
+        "{STAGE} render_report {log:q} {output.winners:q}"

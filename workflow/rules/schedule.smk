@@ -1,0 +1,40 @@
+rule find_machine:
+    """Look at the hardware where the timed jobs will run."""
+    output:
+        ATTEMPT.machine("cpu"),
+    log:
+        RULE_LOGS / "find_machine.log",
+    conda:
+        driver_environment
+    resources:
+        mem_mb=500,
+        runtime=5,
+        **invocation.placement("cpu"),
+    shell:
+        "{STAGE} find_machine {log:q} {output:q}"
+
+
+use rule find_machine as find_gpu_machine with:
+    output:
+        ATTEMPT.machine("gpu"),
+    log:
+        RULE_LOGS / "find_gpu_machine.log",
+    resources:
+        mem_mb=500,
+        runtime=5,
+        **invocation.placement("gpu"),
+
+
+checkpoint schedule_jobs:
+    """Build the environments that can be used, and list the rounds that have no result yet."""
+    input:
+        unpack(invocation.probes),
+    output:
+        ATTEMPT.jobs,
+    log:
+        RULE_LOGS / "schedule_jobs.log",
+    localrule: True
+    conda:
+        driver_environment
+    shell:
+        "{STAGE} schedule_jobs {log:q} {input.cpu:q} {input.gpu:q}"
