@@ -57,7 +57,9 @@ class Chainer(Backend):
         }
 
     def put(self, array: np.ndarray) -> Array:
-        return chainer.Variable(self.send(self.cast(array)), requires_grad=False)
+        sent = self.send(self.cast(array))
+        # Labels and indices stay bare, since a Variable cannot index another.
+        return chainer.Variable(sent, requires_grad=False) if array.dtype.kind == "f" else sent
 
     def send(self, array: np.ndarray) -> Any:
         """The device's own array, outside any Variable."""

@@ -8,23 +8,27 @@ from typing import Any, Callable, Sequence
 import chainer
 import chainer.functions as F
 import numpy as np
+from chainer.backend import get_array_module
 
 from benchgrid.namespace import Array, Namespace
 
 
-def _variables(*operands: Any) -> list[Array]:
-    """Chainer's functions take no Python numbers, so make each a 0-d array like its neighbour."""
-    like = next((x for x in reversed(operands) if not np.isscalar(x)), None)
-    return [like.xp.full((), x, like.dtype) if np.isscalar(x) else x for x in operands]  # type: ignore[union-attr]
+def _full(shape: Sequence[int], value: float, like: Array) -> Array:
+    return chainer.as_variable(get_array_module(like).full(shape, value, like.dtype))
+
+
+def _arrays(x: Any, y: Any) -> tuple[Array, Array]:
+    """Chainer's functions take no Python numbers."""
+    if np.isscalar(x):
+        return _full((), x, y), y
+    return x, _full((), y, x) if np.isscalar(y) else y
 
 
 def _allow_comparisons() -> None:
     """A Variable refuses `x > 0`. Chainer's users compare its array, and so does this."""
 
     def on_arrays(compare: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda x, y: chainer.as_variable(
-            x.xp.asarray(compare(x.xp.asarray(x.array), chainer.as_array(y)))
-        )
+        return lambda x, y: x.xp.asarray(compare(x.xp.asarray(x.array), chainer.as_array(y)))
 
     for name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "__ne__"):
         setattr(chainer.Variable, name, on_arrays(getattr(operator, name)))
@@ -43,18 +47,18 @@ class ChainerNamespace(Namespace):
     softmax = staticmethod(F.softmax)
 
     def maximum(self, x: Array, y: Array) -> Array:
-        return F.maximum(*_variables(x, y))
+        return F.maximum(*_arrays(x, y))
 
     def minimum(self, x: Array, y: Array) -> Array:
-        return F.minimum(*_variables(x, y))
+        return F.minimum(*_arrays(x, y))
 
     def logaddexp(self, x: Array, y: Array) -> Array:
         return self.maximum(x, y) + F.log1p(F.exp(-abs(x - y)))
 
     def where(self, condition: Array, x: Array, y: Array) -> Array:
         if np.isscalar(x) and np.isscalar(y):
-            x = chainer.as_variable(condition.xp.full((), x, chainer.get_dtype()))
-        return F.where(condition, *_variables(x, y))
+            x = get_array_module(condition).full((), x, chainer.get_dtype())
+        return F.where(condition, *_arrays(x, y))
 
     def outer(self, x: Array, y: Array) -> Array:
         return x[:, None] * y
@@ -69,10 +73,10 @@ class ChainerNamespace(Namespace):
         return F.concat(F.split_axis(x, [cut], axis)[::-1], axis) if cut else x
 
     def ones_like(self, x: Array) -> Array:
-        return chainer.as_variable(x.xp.ones(x.shape, x.dtype))
+        return _full(x.shape, 1, x)
 
     def zeros_like(self, x: Array) -> Array:
-        return chainer.as_variable(x.xp.zeros(x.shape, x.dtype))
+        return _full(x.shape, 0, x)
 
     def take(self, x: Array, indices: Array, axis: int = 0) -> Array:
         return x[(*[slice(None)] * (axis % x.ndim), chainer.as_array(indices))]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from typing import Any, Callable, Sequence
 
+import minpy.array
 import minpy.core
 import minpy.numpy
 import numpy as np
@@ -16,6 +17,7 @@ from minpy.array import Value, wrap
 from minpy.array_variants import ArrayType
 from minpy.primitive import Primitive
 
+from benchgrid.backends.minpy.kernels import Kernels
 from benchgrid.namespace import Array, Namespace
 
 _MINPYS_OWN = (
@@ -23,12 +25,21 @@ _MINPYS_OWN = (
 )
 
 
+def _allow_new_axes() -> None:
+    """MinPy takes whatever is not a slice for an array, and so trips over `x[..., None]`."""
+    convert = minpy.array._make_numpy_index
+    minpy.array._make_numpy_index = lambda index: (
+        index if index is None or index is Ellipsis else convert(index)
+    )
+
+
 class MinpyNamespace(Namespace):
     has_autodiff = True
 
-    def __init__(self, kernels: Namespace, variant: int) -> None:
+    def __init__(self, kernels: Kernels, variant: int) -> None:
         """Make it once the policy is set. `kernels` work on the bare arrays of that `variant`."""
         super().__init__(**{name: getattr(minpy.numpy, name) for name in _MINPYS_OWN})
+        _allow_new_axes()
         self.variant, self._kernels = variant, kernels
         k, primitive = kernels, self.primitive
         self.log1p = primitive(k.log1p, lambda g, ans, x: g / (1 + x))

@@ -31,6 +31,15 @@ class MxnetNamespace(Namespace):
     def logaddexp(self, x: Array, y: Array) -> Array:
         return np.maximum(x, y) + np.log1p(np.exp(-np.abs(x - y)))
 
+    def where(self, condition: Array, x: Array, y: Array) -> Array:
+        # Beside a Python number, MXNet sends the array's gradient to the wrong entries.
+        dtype = getattr(x, "dtype", getattr(y, "dtype", None))
+        x, y = (
+            one if isinstance(one, np.ndarray) else np.full((), one, dtype, ctx=condition.ctx)
+            for one in (x, y)
+        )
+        return np.where(condition, x, y)
+
     def take(self, x: Array, indices: Array, axis: int = 0) -> Array:
         # The default mode checks the indices, and so waits for the device.
         return np.take(x, indices, axis, mode="wrap")
@@ -48,14 +57,13 @@ class MxnetNamespace(Namespace):
         self, function: Callable[..., Array], x: Array, consts: Sequence[Array]
     ) -> tuple[Array, Array]:
         several = isinstance(x, tuple)
-        variables = list(x) if several else [x]
+        variables = tuple(one.detach() for one in (x if several else [x]))
         for variable in variables:
-            if variable.grad is None:
-                variable.attach_grad()
+            variable.attach_grad()
         with mx.autograd.record():
-            value = function(self, x, *consts)
-        # backward() would overwrite the gradient that an earlier call returned.
-        gradients = tuple(one.as_np_ndarray() for one in mx.autograd.grad(value, variables))
+            value = function(self, variables if several else variables[0], *consts)
+        value.backward()
+        gradients = tuple(variable.grad for variable in variables)
         return value, gradients if several else gradients[0]
 
 
