@@ -1,0 +1,44 @@
+"""Every kind of layer, and every phase, in every backend's real environment."""
+
+from pathlib import Path
+
+import pytest
+
+from benchgrid import plugins
+from benchgrid.cells import Case, Status
+from benchgrid.files import read_json
+from tests.networks.frameworks import FRAMEWORKS, lacks
+from tests.networks.tiny_networks import NETWORKS
+
+PLUGIN = Path(__file__).with_name("tiny_networks.py")
+
+
+def tiny(kind, phase):
+    return Case("tiny", {"kind": kind, "batch": 5}, phase)
+
+
+CASES = [
+    *(tiny(kind, "train_step") for kind in NETWORKS),
+    *(tiny(kind, "forward") for kind in ["batch_norm", "lrn", "lstm", "encoder_decoder"]),
+    tiny("conv", "backward"),
+    tiny("dense", "epoch"),
+    tiny("adam", "epoch"),
+    tiny("encoder_decoder", "translate"),
+]
+
+
+@pytest.mark.parametrize("backend", FRAMEWORKS)
+def test_every_layer_kind_agrees_with_the_reference(bench, backend):
+    outcomes = bench.measure(backend, CASES, plugin_files=[PLUGIN], threads=1)
+    failures = [
+        f"{case}: {outcome.status.value}: {outcome.reason}"
+        for case, outcome in zip(CASES, outcomes)
+        if outcome.status is not Status.OK and not lacks(backend, case, outcome)
+    ]
+    assert not failures, "\n".join(failures)
+
+
+def test_no_tiny_network_gets_the_loose_bound_of_a_deep_one(bench):
+    plugins.load(str(PLUGIN))
+    for task in bench.tasks(CASES, [str(PLUGIN)]):
+        assert not any(read_json(task.reference)["expected"]["notes"].get("near_kink", []))
