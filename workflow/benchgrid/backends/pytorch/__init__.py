@@ -1,4 +1,4 @@
-"""PyTorch, run eagerly."""
+"""PyTorch, eager or through torch.compile."""
 
 from __future__ import annotations
 
@@ -180,3 +180,53 @@ class Pytorch(Backend):
 
 def _float32_libraries() -> list[Any]:
     return [torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn]
+
+
+class _CompiledNamespace(PytorchNamespace):
+    # The compiler unrolls a loop in full, so it is given a few steps at a time.
+    UNROLLED_STEPS = 16
+
+    def __init__(self) -> None:
+        super().__init__()
+        unrolled = torch.compile(super().scan, dynamic=False)
+
+        def scan(step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]) -> Any:
+            parts = []
+            for part in xs.split(self.UNROLLED_STEPS):
+                carry, ys = unrolled(step, carry, part, consts)
+                parts.append(ys)
+            return carry, torch.cat(parts)
+
+        vars(self)["scan"] = torch.compiler.disable(scan)
+
+    def value_and_grad(
+        self, function: Callable[..., Array], x: Array, consts: Sequence[Array]
+    ) -> tuple[Array, Array]:
+        # The compiler traces this form, but stops at torch.autograd.grad.
+        gradient, value = torch.func.grad_and_value(lambda x: function(self, x, *consts))(x)
+        return value, gradient
+
+
+class PytorchCompile(Pytorch):
+    mode = "jit"
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        from torch._inductor import config, cpp_builder, exc
+
+        # A pool of compiling processes would still be starting up while calls are timed.
+        config.compile_threads = 1
+        if not self.on_gpu:
+            try:
+                cpp_builder.get_cpp_compiler()
+            except exc.InvalidCxxCompiler as error:
+                raise Unavailable("torch.compile needs a C++ compiler; install g++") from error
+        self.xp = _CompiledNamespace()
+
+    def start(self) -> None:
+        super().start()
+        # Where cells share a process, a function compiled too often would silently run eagerly.
+        torch.compiler.reset()
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return torch.compile(function, dynamic=False)
