@@ -43,7 +43,7 @@ NETWORKS = {
     "max_pool": lambda: Network(IMAGE, [Conv(2, 1), MaxPool(3, 1, 1), MaxPool(3, 2), *HEAD]),
     "average_pool": lambda: Network(IMAGE, [Conv(2, 1), AveragePool(3, 2), *HEAD]),
     "lrn": lambda: Network(
-        IMAGE, [Conv(8, 3), Relu(), Lrn(5, 1.5, alpha=1.0, beta=0.75), MaxPool(2, 2), *HEAD]
+        IMAGE, [Conv(7, 3), Relu(), Lrn(5, 1.5, alpha=1.0, beta=0.75), MaxPool(2, 2), *HEAD]
     ),
     "batch_norm": lambda: Network(
         IMAGE, [Conv(4, 3, bias=False), BatchNorm(epsilon=0.3, decay=0.7), Relu(), *HEAD]
