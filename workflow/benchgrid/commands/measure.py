@@ -1,0 +1,54 @@
+"""Measure in this Python, on a host without conda or Snakemake, and leave raw results.
+
+It needs NumPy and the pure-Python wheels that docs/offline.md lists. The same command resumes.
+Afterwards, copy the folder to a machine that has benchgrid installed, and there run
+
+  benchgrid merge FOLDER --output REPORT
+
+or list the folder under `offline_runs:` in a config, to report it beside that machine's results.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+from benchgrid.execute import attempts, jobs
+from benchgrid.execute.locks import claim_run_folder
+from benchgrid.files import write_json
+from benchgrid.locations import SCHEDULE
+from benchgrid.measure.machine import this_machine
+from benchgrid.plan.config import load_config
+from benchgrid.plan.plan import make_plan
+from benchgrid.plan.scheduling import make_schedule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--configfile", metavar="FILE", type=Path, help="what to measure")
+    parser.add_argument(
+        "--directory", metavar="DIR", type=Path, default=Path(), help="where results/ goes"
+    )
+    parser.add_argument("--forceall", action="store_true", help="measure everything afresh")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    started_in = Path.cwd()
+    files = [started_in / arguments.configfile] if arguments.configfile else []
+    arguments.directory.mkdir(parents=True, exist_ok=True)
+    os.chdir(arguments.directory)
+    plan = make_plan(load_config(files, started_in=started_in))
+    claim_run_folder()
+    site, attempt = attempts.find_site(None, False, arguments.forceall), attempts.new_attempt()
+    attempts.begin(attempt, plan, site)
+    probed = dict.fromkeys(("cpu", "gpu"), this_machine())
+    schedule = make_schedule(attempt.name, plan, site, probed)
+    write_json(SCHEDULE, schedule.to_json())
+    jobs.announce(schedule)
+    jobs.make_references(schedule)
+    for name in schedule.jobs:
+        jobs.measure_job(schedule, name)
+    shutil.rmtree(attempt.folder, ignore_errors=True)
+    print(f"Raw results are in {Path.cwd()}. For a report: benchgrid merge FOLDER --output REPORT")
+    return 0

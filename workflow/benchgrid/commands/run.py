@@ -1,0 +1,48 @@
+"""Measure, gather and render the report, with Snakemake's own flags.
+
+The config is --configfile, else config.yaml in the run's folder, else the default suite. The same
+command resumes an interrupted run, and measures only what a change affects.
+
+  benchgrid run --use-conda --dry-run      what would be built and measured, and for how long
+  benchgrid run --use-conda                each framework in its own conda environment
+  benchgrid run                            the frameworks that this Python can import
+  benchgrid run --use-conda --profile slurm
+
+`snakemake --help` lists every further flag.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from benchgrid.locations import ROOT
+
+PASSES_ARGUMENTS_ON = True
+_SHIPPED_PROFILES = ROOT / "workflow" / "profiles"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Listed for --help: Snakemake reads them.
+    parser.add_argument("--configfile", metavar="FILE", help="what to measure")
+    parser.add_argument("--directory", metavar="DIR", help="where results/ and reports/ go")
+    parser.add_argument("--use-conda", action="store_true", help="build the environments")
+    parser.add_argument("--conda-prefix", metavar="DIR", help="keep them here, for several runs")
+    parser.add_argument("--profile", help="a profile's folder, or a shipped one: slurm, generic")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
+    parser.add_argument("--forceall", action="store_true", help="measure everything afresh")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    flags, profile = list(arguments.passed_on), arguments.profile
+    if profile and not os.path.exists(profile) and (_SHIPPED_PROFILES / profile).is_dir():
+        shipped = _SHIPPED_PROFILES / profile
+        if "--profile" in flags:
+            flags[flags.index("--profile") + 1] = str(shipped)
+        else:
+            flags[flags.index(f"--profile={profile}")] = f"--profile={shipped}"
+    # Ours come first, so that the user's own win.
+    defaults = [] if profile else ["--cores", "all"]
+    command = [sys.executable, "-m", "snakemake", *defaults, "--snakefile", str(ROOT / "Snakefile")]
+    os.execv(sys.executable, [*command, *flags])
