@@ -5,9 +5,9 @@
 # `report.rows`, which has one row for each cell, and `report.verdicts`.
 
 # %%
-from IPython.display import display
+from IPython.display import HTML, display
 
-from benchgrid.report import statuses, workloads
+from benchgrid.report import overview, roofline, trust, workloads
 from benchgrid.report.context import Report
 
 # %% tags=["parameters"]
@@ -18,7 +18,13 @@ run = ".."
 report = Report.read(run)
 
 # %%
-display(*workloads.workloads(report))
+display(HTML(overview.heading(report)), *overview.sections(report))
 
 # %%
-display(statuses.statuses(report))
+display(*workloads.sections(report))
+
+# %%
+display(*roofline.sections(report))
+
+# %%
+display(*trust.sections(report))

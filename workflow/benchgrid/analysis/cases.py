@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from benchgrid.analysis.statistics import NOISY_LOG_SD
 from benchgrid.analysis.units import counted, number
 
 # Results are compared only within one setting, so machines and precisions are never mixed.
@@ -25,13 +26,15 @@ _Params = dict[str, Any]
 def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary in reading order, with these columns added.
 
+    noisy       whether its rounds disagree, or something else ran during one
     contender   the environment, and its device unless that is the CPU
     setting     those of machine, dtype and threads that vary in this run
     case        the parameters and phase
     series      what tells this case from the workload's others, apart from its size
     size, size_axis, size_label
     """
-    rows = summary.fillna({"machine": "unknown machine", "reason": ""})
+    rows = summary.fillna({"machine": "unknown machine", "reason": "", "warning": ""})
+    rows["noisy"] = (rows["log_sd"] > NOISY_LOG_SD) | (rows["warning"] != "")
     cases = pd.DataFrame(
         [
             described

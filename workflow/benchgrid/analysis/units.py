@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 
 def _digits(value: float) -> str:
@@ -34,6 +35,16 @@ def ratio(value: float) -> str:
     return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}×"
 
 
+def times(value: float) -> str:
+    """A ratio as short as an axis needs it."""
+    return f"{si(value)}×"
+
+
+def error(value: float) -> str:
+    mantissa, exponent = f"{value:.1e}".split("e")
+    return f"{mantissa.removesuffix('.0')}e{int(exponent)}" if value else "0"
+
+
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.{1 if share < 0.0995 else 0}%}"
 
@@ -41,6 +52,13 @@ def percent(share: float) -> str:
 def number(value: float) -> str:
     """In full, since sizes that differ must look different."""
     return f"{value:,.0f}" if float(value).is_integer() else f"{value:g}"
+
+
+def interval(low: float, high: float, show: Callable[[float], str]) -> str:
+    """Empty for one round. Two rounds that disagree can give ends that are past all meaning."""
+    if math.isnan(low):
+        return ""
+    return f"{show(low)} to {show(high)}" if high <= 1e4 * low else "very wide"
 
 
 def counted(count: int, noun: str) -> str:

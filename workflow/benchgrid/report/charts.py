@@ -27,12 +27,17 @@ class Quantity:
     column: str
     show: Callable[[float], str]
     bounds: tuple[str, str] | None = None
+    # Ticks at powers of two.
+    binary: bool = False
+    # A level to rule across the chart.
+    guide: float | None = None
 
     def extent(self, rows: pd.DataFrame) -> np.ndarray:
         """What the axis must cover. A wild interval runs off it, and does not flatten the rest."""
         values = rows[self.column].to_numpy(float)
         ends = rows[list(self.bounds or [])].to_numpy(float).ravel()
-        return np.append(values, np.clip(ends, values.min() / 2, values.max() * 2))
+        ends = np.clip(ends, values.min() / 2, values.max() * 2)
+        return np.concatenate([values, ends, [self.guide or np.nan]])
 
 
 TIME = Quantity("median_s", units.seconds, ("ci_low_s", "ci_high_s"))
@@ -63,7 +68,9 @@ def draw_lines(axes: Axes, rows: pd.DataFrame, x: str, y: Quantity, palette: Pal
             label=contender,
         )
     log_axis(axes.xaxis, sizes, _size, ticks=sizes if marked else None)
-    log_axis(axes.yaxis, y.extent(rows), y.show)
+    log_axis(axes.yaxis, y.extent(rows), y.show, binary=y.binary)
+    if y.guide:
+        axes.axhline(y.guide, color="#566070", linewidth=0.8)
 
 
 def _size(value: float) -> str:
@@ -71,30 +78,35 @@ def _size(value: float) -> str:
 
 
 def lines(
-    caption: str, rows: pd.DataFrame, x: str, x_label: str, y: Quantity, palette: Palette
+    caption: tuple[str, str],
+    rows: pd.DataFrame,
+    x: str,
+    x_label: str,
+    y: Quantity,
+    palette: Palette,
 ) -> Markup:
-    with panel(caption) as drawn:
+    with panel(*caption) as drawn:
         draw_lines(drawn.axes, rows, x, y, palette)
         drawn.axes.set_xlabel(shortened(x_label, 40))
     return drawn.html
 
 
-def dots(caption: str, rows: pd.DataFrame, x: Quantity, x_label: str, palette: Palette) -> Markup:
+def dots(caption: tuple[str, str], rows: pd.DataFrame, x: Quantity, palette: Palette) -> Markup:
     """One case: a row for each contender, the least first."""
     if len(rows) > _MOST_DOTS:
-        caption += f" (the least {_MOST_DOTS})"
+        caption = (caption[0], f"{caption[1]} (the least {_MOST_DOTS})")
     rows = rows.nsmallest(_MOST_DOTS, x.column).assign(place=lambda kept: range(len(kept)))
     names = [shortened(name, 22) for name in rows["contender"]]
     left = max(0.19, (0.083 * max(map(len, names)) + 0.2) / WIDTH)
-    with panel(caption, left, right=0.93, height=max(1.3, 0.75 + 0.205 * len(rows))) as drawn:
+    with panel(*caption, left=left, right=0.93, height=max(1.3, 0.75 + 0.205 * len(rows))) as drawn:
         axes = drawn.axes
         if x.bounds:
             colours = [palette[name].colour for name in rows["contender"]]
             axes.hlines(rows["place"], *(rows[end] for end in x.bounds), colors=colours, alpha=0.6)
         draw_points(axes, rows, x.column, "place", palette)
-        log_axis(axes.xaxis, x.extent(rows), x.show)
+        log_axis(axes.xaxis, x.extent(rows), x.show, binary=x.binary)
         axes.set_yticks(rows["place"], names)
-        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=x_label, ylabel="")
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="", ylabel="")
     return drawn.html
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -49,6 +50,11 @@ class Report:
     def anchor(self, workload: str) -> str:
         plain = re.fullmatch(r"[A-Za-z]\w*", workload, re.ASCII)
         return f"workload-{workload if plain else self.workloads.index(workload)}"
+
+    def names(self, row: Any) -> list[Markup]:
+        """The two cells that begin a table's row: its case and its framework."""
+        case = ", ".join(filter(None, [row.case, row.setting]))
+        return [tag("span", case, class_="case"), self.palette.name(row.contender)]
 
     def link(self, workload: str) -> Markup:
         if workload not in self.workloads:

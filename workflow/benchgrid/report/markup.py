@@ -10,7 +10,10 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from benchgrid.analysis.units import interval
+
 MOST_ROWS = 400
+_MOST_BULLETS = 40
 _MOST_COLUMNS = 64
 
 
@@ -35,6 +38,11 @@ class Number:
     value: float | None
     show: Callable[[float], str]
     style: str | None = None
+
+    @classmethod
+    def between(cls, low: float, high: float, show: Callable[[float], str]) -> Number:
+        """An interval, which sorts by how wide it is."""
+        return cls(high / low if low else math.inf, lambda _: interval(low, high, show))
 
     @property
     def known(self) -> bool:
@@ -73,6 +81,14 @@ def subheading(text: str) -> Markup:
 def folded(title: str, *content: str) -> Markup:
     """Nothing, if there is no content."""
     return tag("details", tag("summary", title), *content) if any(content) else Markup()
+
+
+def bullets(title: str, items: Sequence[str]) -> Markup:
+    """A few are in plain sight, and more are folded away under the title."""
+    lines = tag("ul", *(tag("li", item) for item in items[:_MOST_BULLETS]))
+    if len(items) <= 3:
+        return lines if items else Markup()
+    return folded(title, lines, left_out(_MOST_BULLETS, "lines") if items[_MOST_BULLETS:] else "")
 
 
 def figures(panels: Sequence[Markup]) -> Markup:

@@ -21,6 +21,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+from numpy.typing import ArrayLike
 
 from benchgrid.report.markup import tag
 
@@ -50,7 +51,12 @@ class Panel:
 
 @contextlib.contextmanager
 def panel(
-    caption: str, left: float = 0.19, right: float = 0.95, height: float = HEIGHT
+    caption: str,
+    detail: str = "",
+    *,
+    left: float = 0.16,
+    right: float = 0.95,
+    height: float = HEIGHT,
 ) -> Iterator[Panel]:
     with mpl.rc_context(THEME):
         figure = Figure(figsize=(WIDTH, height))
@@ -63,15 +69,18 @@ def panel(
     svg = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().partition("</metadata>")[2])
     svg = re.sub(r"\s+", " ", svg).replace("> <", "><").removesuffix("</svg> ")
     box = f"0 0 {72 * WIDTH:g} {72 * height:g}"
-    picture = tag("svg", Markup(svg), viewBox=box, role="img", aria_label=caption)
-    drawn.html = tag("figure", tag("figcaption", caption), picture)
+    picture = tag(
+        "svg", Markup(svg), viewBox=box, role="img", aria_label=f"{caption} {detail}".strip()
+    )
+    drawn.html = tag("figure", tag("figcaption", caption, " ", tag("small", detail)), picture)
 
 
 def log_axis(
     axis: Axis,
-    values: Sequence[float] | np.ndarray,
+    values: ArrayLike,
     show: Callable[[float], str],
     ticks: Sequence[float] | None = None,
+    binary: bool = False,
 ) -> None:
     """Fit the axis to `values`, with round ticks unless others are given."""
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
@@ -80,7 +89,7 @@ def log_axis(
     name = axis.axis_name  # type: ignore[attr-defined]
     axis.axes.set(**{f"{name}scale": "log", f"{name}lim": (low, high)})
     axis.set_minor_locator(NullLocator())
-    ticks = _round_ticks(low, high) if ticks is None else ticks
+    ticks = (_binary_ticks if binary else _round_ticks)(low, high) if ticks is None else ticks
     # A label's width, as a share of the axis, decides how close two may stand.
     span = math.log(high / low)
     length = WIDTH * axis.axes.get_position().width
@@ -100,6 +109,12 @@ def _round_ticks(low: float, high: float) -> list[float]:
         if len(ticks) >= 3:
             break
     return ticks
+
+
+def _binary_ticks(low: float, high: float) -> list[float]:
+    powers = range(math.ceil(math.log2(low)), math.floor(math.log2(high)) + 1)
+    ticks = [2.0**power for power in powers[:: math.ceil(len(powers) / 5) or 1]]
+    return ticks if len(ticks) > 1 else _round_ticks(low, high)
 
 
 def shortened(text: str, most: int) -> str:

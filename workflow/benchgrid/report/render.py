@@ -52,7 +52,7 @@ def render(run: Path) -> None:
         folder / "index.html",
         "benchgrid report",
         [Markup(output.data["text/html"]) for output in outputs],
-        [output.metadata["text/html"] for output in outputs if "text/html" in output.metadata],
+        [output.metadata["text/html"] for output in outputs if output.metadata.get("text/html")],
     )
 
 

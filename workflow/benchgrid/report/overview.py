@@ -1,0 +1,219 @@
+"""The first screen: what to pick overall, and at each size."""
+
+from __future__ import annotations
+
+import math
+from itertools import groupby, islice
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from markupsafe import Markup
+from matplotlib.colors import to_hex
+
+from benchgrid.analysis import units
+from benchgrid.analysis.ranking import Ranking, rank
+from benchgrid.analysis.units import counted, listed
+from benchgrid.analysis.verdicts import Outcome
+from benchgrid.report.context import Report
+from benchgrid.report.markup import (
+    Cell,
+    Number,
+    Section,
+    join,
+    left_out,
+    matrix,
+    note,
+    paragraph,
+    subheading,
+    table,
+    tag,
+)
+
+_MOST_SETTINGS = 12
+_MOST_CHIPS_IN_ROW = 9
+_MOST_CHIPS = 2400
+# Dark is fast. One hue, so that it reads the same without colour vision.
+_SHADES = sns.blend_palette(["#1d4f9c", "#8dbbe6", "#dbe9f7", "#f7f9fb"], as_cmap=True)
+_PALEST_SLOWDOWN = 10
+
+
+def heading(report: Report) -> Markup:
+    rows, machines = report.rows, report.machines
+    faults = rows["status"].isin(["wrong", "crashed", "timeout", "out_of_memory"]).sum()
+    noisy = report.timed["noisy"].sum()
+    facts = [
+        listed(list(rows["machine"].unique())),
+        listed(list(report.timed["dtype"].unique())),
+        max(machines["measured_until"].dropna(), default="")[:10],
+        tag("a", f"{len(report.timed):,} of {counted(len(rows), 'cell')} ok", href="#statuses"),
+        tag("a", f"{faults:,} failed", href="#statuses") if faults else "",
+        tag("a", f"{noisy:,} noisy", href="#noise") if noisy else "",
+    ]
+    alert = ""
+    if report.timed.empty:
+        alert = "No cell is ok, so there is nothing to rank. The reasons are below."
+    elif (report.timed["rounds"] < 2).all():
+        alert = (
+            "One round cannot measure noise, so this run names no winner. Set rounds to 3 or more."
+        )
+    return tag(
+        "header",
+        tag("h1", "Which framework is fastest?"),
+        note(Markup(" · ").join(filter(None, facts))),
+        tag("p", alert, class_="alert") if alert else "",
+    )
+
+
+def sections(report: Report) -> list[Section]:
+    if report.timed.empty:
+        return []
+    settings = list(report.timed.groupby("setting", sort=False))
+    overviews = [
+        join(subheading(name), _overview(report, rows)) for name, rows in settings[:_MOST_SETTINGS]
+    ]
+    if settings[_MOST_SETTINGS:]:
+        overviews.append(left_out(_MOST_SETTINGS, "settings"))
+    key = note(
+        "Time as a multiple of the best: 1 and dark is fastest. Each is a geometric mean over the "
+        "cases that all in its column completed, so failing a hard case earns nothing. "
+        "* Did not complete every case."
+    )
+    return [
+        Section("overview", "Overview", join(*overviews, key), "Answer"),
+        Section("winners", "Winner at each size", _winners(report), "Answer"),
+    ]
+
+
+def _overview(report: Report, rows: pd.DataFrame) -> Markup:
+    overall = rank(rows)
+    columns = {
+        name: rank(own)
+        for name, own in rows.groupby("workload", sort=False)
+        if name in report.workloads
+    }
+    judged = report.verdicts[report.verdicts["setting"] == rows["setting"].iloc[0]]
+    wins = judged.loc[judged["outcome"] == Outcome.WINNER, "leaders"].map(min).value_counts()
+    lines: list[list[Cell]] = [
+        [
+            report.palette.name(name),
+            Number(wins.get(name, 0), units.number),
+            *(_slowdown(ranking, name) for ranking in [overall, *columns.values()]),
+        ]
+        for name in {**overall.slowdown, **overall.completed}
+    ]
+    return join(
+        _headline(overall, wins), matrix(["Framework", "Cases won", "Overall", *columns], lines)
+    )
+
+
+def _headline(overall: Ranking, wins: pd.Series) -> Markup:
+    first, *others = overall.slowdown
+    if len(overall.completed) == 1:
+        return paragraph(
+            tag("b", first), " is the only framework with results, so it has no rival."
+        )
+    common = f"the {counted(overall.common_cases, 'case')} that all completed"
+    if not others:
+        answer = join("The frameworks have too few cases in common to be ranked.")
+    elif len(overall.leaders) == 1:
+        margin = units.ratio(overall.slowdown[others[0]])
+        answer = join(
+            tag("b", f"{first} is fastest overall"),
+            f", {margin} as fast as {others[0]} over {common}.",
+        )
+    else:
+        answer = join(
+            tag("b", f"{listed(overall.leaders)} cannot be told apart overall"), f", over {common}."
+        )
+    most = [f"{name} {count:,}" for name, count in wins.head(3).items()]
+    return paragraph(
+        answer,
+        f" Most wins, of {counted(overall.cases, 'case')}: {', '.join(most)}." if most else "",
+    )
+
+
+def _slowdown(ranking: Ranking, name: str) -> Number:
+    if name not in ranking.slowdown:
+        return Number(None, str)
+    value = ranking.slowdown[name]
+    paleness = min(1.0, math.log(value, _PALEST_SLOWDOWN)) ** 0.6
+    style = f"background:{to_hex(_SHADES(paleness))}" + (";color:#fff" if paleness < 0.14 else "")
+    star = "*" if ranking.completed[name] < ranking.cases else ""
+    text = (
+        f"{value:.1f}"
+        if value < 9.95
+        else f"{value:.0f}"
+        if value < 999.5
+        else f"{value / 1000:.0f}k"
+    )
+    return Number(value, lambda _: text + star, style)
+
+
+def _winners(report: Report) -> Markup:
+    contested = report.verdicts[report.verdicts["workload"].isin(report.timed["workload"].unique())]
+    contested = contested[contested["setting"].isin(report.timed["setting"].unique())]
+    series = contested.groupby(["workload", "series", "setting"], sort=False)
+    most = _MOST_CHIPS // _MOST_CHIPS_IN_ROW
+    lines = (
+        [
+            join(report.link(workload), *(tag("small", part) for part in rest if part)),
+            tag("div", *_chips(report, own), class_="chips"),
+        ]
+        for (workload, *rest), own in series
+        if own["median_s"].notna().any()
+    )
+    return join(
+        note(
+            "A winner beat every rival by more than the noise between rounds. Its margin is over the runner-up."
+        ),
+        table(["Workload", "Fastest"], lines, most, kind="winners"),
+    )
+
+
+def _chips(report: Report, series: pd.DataFrame) -> list[Markup]:
+    """One for each size or, where there are many, for each stretch with the same verdict."""
+    rows = list(series.itertuples())
+    if len(rows) <= _MOST_CHIPS_IN_ROW:
+        return [_chip(report, [row]) for row in rows]
+    stretches = [list(own) for _, own in groupby(rows, lambda row: (row.outcome, set(row.leaders)))]
+    if len(stretches) <= _MOST_CHIPS_IN_ROW:
+        return [_chip(report, stretch) for stretch in stretches]
+    step = math.ceil(len(rows) / (_MOST_CHIPS_IN_ROW - 1))
+    sampled = [_chip(report, [row]) for row in islice(reversed(rows), 0, None, step)][::-1]
+    return [*sampled, note(f"{len(sampled)} of {len(rows):,} sizes")]
+
+
+def _chip(report: Report, stretch: list[Any]) -> Markup:
+    first, last = stretch[0], stretch[-1]
+    outcome, leaders = Outcome(first.outcome), first.leaders
+    if len(stretch) > 1:
+        label = f"{first.size_label} to {last.size_label}"
+    else:
+        label = " · ".join(
+            filter(None, [first.size_label, leaders and units.seconds(first.median_s)])
+        )
+    if outcome == Outcome.WINNER:
+        least = min(stretch, key=lambda row: row.margin)
+        margin = f"{'≥ ' if len(stretch) > 1 else ''}{units.ratio(least.margin)}"
+        verdict = join(
+            report.palette.name(leaders[0]), margin, " ", tag("small", f"vs {least.runner_up}")
+        )
+    else:
+        shown = leaders[:1] if outcome == Outcome.ONE_ROUND else leaders[:3]
+        more = len(leaders) - 3 if outcome != Outcome.ONE_ROUND else 0
+        word = "led the one round" if outcome == Outcome.ONE_ROUND else outcome.value
+        verdict = join(
+            tag("i", word),
+            " ",
+            *map(report.palette.name, shown),
+            tag("small", f"+{more}") if more > 0 else "",
+        )
+    won = outcome == Outcome.WINNER
+    return tag(
+        "div",
+        tag("small", label, class_="size"),
+        verdict,
+        class_="chip winner" if won else "chip",
+        title=None if won else listed(leaders, 16),
+    )

@@ -1,0 +1,148 @@
+"""A run's tables without what identifies the person who made it, or lets others act as them."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import io
+import json
+import os
+import re
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML, YAMLError
+
+from benchgrid.results.schema import TABLES
+from benchgrid.results.tables import Tables
+
+WITHHELD = "[withheld]"
+# Only variables that tune a library keep their values, since a secret may have any name.
+_TUNING = re.compile(
+    r"(OMP|GOMP|KMP|MKL|OPENBLAS|BLIS|VECLIB|NUMBA|NPY|TF|XLA|JAX|MXNET|CHAINER|CUPY|CUDA|CUBLAS"
+    r"|CUDNN|PYTORCH|TORCH|TORCHINDUCTOR|ONEDNN|DNNL|MALLOC)_\w+"
+)
+_SECRET_WORDS = (
+    r"token|secret|passw|passphrase|credential|auth|cookie|(?:api|access|private|_)key|_pat\b"
+)
+_ASSIGNED_SECRET = re.compile(
+    rf"((?:{_SECRET_WORDS})\w{{0,30}}['\"]?\s?[=:]\s?['\"]?(?:Bearer |Basic )?|\bBearer )[^\s'\",;]{{6,}}",
+    re.I,
+)
+_URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"<>]+", re.I)
+_EMAIL = re.compile(r"\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b", re.I)
+# The folders of an absolute path, or of one that climbs out of the run. The file's name may stay.
+_FOLDERS = re.compile(
+    r"(?<![\w.<…/)\]])(?:~[\w.-]*|\.\.)?/(?:[^\s/'\":;,]+(?: [^\s/'\":;,]+){0,3}/)+"
+)
+_HOME = re.compile(r"(?:/home|/Users|/users)/([\w.-]+)|(?<![\w~])~([a-z][\w.-]*)/")
+# Shorter values, such as "1" or "true", would match text that has nothing to do with them.
+_SHORTEST_SECRET = 6
+_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode", "backend", "architecture"]
+_JSON_COLUMNS = ["params", "details", "gpus", "peaks", "software"]
+
+
+class Redactor:
+    """Learns the names and secrets from the run's own text and from this process."""
+
+    def __init__(self, tables: Tables) -> None:
+        variables = [(name, value) for name, value in os.environ.items() if _is_secret(name)]
+        for column, load in (("config", _load_yaml), ("software", json.loads)):
+            for text in tables.machines[column].dropna():
+                variables += _variables_in(load(text))
+        known = {str(word) for name in _FIXED_WORDS[:-1] for word in tables.summary[name].unique()}
+        secrets = {str(value) for name, value in variables if not _is_tuning(name)} - known
+        self._secrets = _any_of(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
+
+        people = {Path.home().name, socket.gethostname(), socket.gethostname().split(".")[0]}
+        with contextlib.suppress(KeyError, OSError):  # a container's user may have no name
+            people.add(getpass.getuser())
+        for frame in (tables.summary, tables.machines):
+            for column in frame.select_dtypes(exclude="number"):
+                for text in frame[column].dropna().unique():
+                    people.update(home or tilde for home, tilde in _HOME.findall(str(text)))
+        # Numbered, so that two environments named after two people stay two.
+        names = sorted({name.lower() for name in people if len(name) > 1} - known)
+        self._aliases = {name: f"user{place}" for place, name in enumerate(names, 1)}
+        self._names = re.compile(rf"(?<![a-z0-9])(?:{_any_of(names).pattern})(?![a-z0-9])", re.I)
+        self._home = re.compile(
+            re.escape(str(Path.home()).rstrip("/") or "/nowhere") + r"(?![\w.-])"
+        )
+
+    def tables(self, tables: Tables) -> Tables:
+        return Tables(**{name: self._table(name, getattr(tables, name)) for name in TABLES})
+
+    def _table(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
+        cleaners: dict[str, Callable[[str], str]] = {"config": self._yaml}
+        cleaners |= dict.fromkeys(_JSON_COLUMNS, self._json)
+        cleaned = frame[TABLES[name].names].copy()
+        for field in TABLES[name]:
+            if field.type == "string" and field.name not in _FIXED_WORDS:
+                clean, column = cleaners.get(field.name, self._text), frame[field.name]
+                cleaned[field.name] = column.map(
+                    {text: clean(text) for text in column.dropna().unique()}
+                )
+        return cleaned
+
+    def _text(self, text: str) -> str:
+        text = self._secrets.sub(WITHHELD, text)
+        text = _EMAIL.sub(WITHHELD, _URL.sub(WITHHELD, text))
+        text = _ASSIGNED_SECRET.sub(rf"\1{WITHHELD}", text)
+        text = _FOLDERS.sub("…/", self._home.sub("~", text))
+        return self._names.sub(lambda match: self._aliases.get(match[0].lower(), "user"), text)
+
+    def _json(self, text: str) -> str:
+        return json.dumps(self._value(json.loads(text)), sort_keys=True)
+
+    def _yaml(self, text: str) -> str:
+        """Written anew, which also drops its comments."""
+        writer, written = YAML(), io.StringIO()
+        writer.dump(self._value(_load_yaml(text)), written)
+        return written.getvalue()
+
+    def _value(self, value: Any, key: object = None) -> Any:
+        if key == "variables" and isinstance(value, dict):
+            return {
+                self._value(name): self._value(one) if _is_tuning(name) else WITHHELD
+                for name, one in value.items()
+            }
+        if isinstance(value, dict):
+            return {self._value(name): self._value(one, name) for name, one in value.items()}
+        if isinstance(value, list):
+            return [self._value(one) for one in value]
+        if isinstance(value, str):
+            return self._yaml(value) if key == "recipe" and value else self._text(value)
+        return value
+
+
+def _is_secret(name: str) -> bool:
+    return bool(re.search(_SECRET_WORDS, name, re.I))
+
+
+def _is_tuning(name: object) -> bool:
+    return bool(_TUNING.fullmatch(str(name))) and not _is_secret(str(name))
+
+
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)")
+
+
+def _load_yaml(text: str) -> Any:
+    try:
+        return YAML(typ="safe").load(text)
+    except YAMLError:
+        # What cannot be read cannot be searched for secrets.
+        return WITHHELD
+
+
+def _variables_in(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        if isinstance(value.get("variables"), dict):
+            yield from value["variables"].items()
+        value = list(value.values())
+    if isinstance(value, list):
+        for one in value:
+            yield from _variables_in(one)
