@@ -6,9 +6,12 @@ def finished_jobs(wildcards):
 
 def requested(resource, of_job):
     """A job that the scheduler killed asks for more when it is tried again."""
-    return lambda wildcards, attempt: of_job(wildcards)[resource] * (
-        attempt if resource == "runtime" else 1
-    )
+
+    def amount(wildcards, attempt):
+        job = of_job(wildcards)
+        return min(job[resource] * attempt**2, job.get(f"most_{resource}", float("inf")))
+
+    return amount
 
 
 def print_winners():

@@ -17,6 +17,9 @@ from benchgrid.errors import UserError
 
 MOST_BYTES = 50 * 2**20
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
+# A date, or what a program writes for a number that went wrong.
+_STARTS_AS_DATA = re.compile(r"\d+[-/.]\d|#[A-Z/0]+[!?]$|-?(inf|infinity|nan)$", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(sep=|#(?![A-Z/0]+[!?]|N/A))")
 # Decimal mark -> the spelling of a number, in which the other mark may group thousands.
 _NUMBERS = {
     mark: re.compile(rf"[-+]?([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d+|(?=\{mark}\d))(\{mark}\d*)?(e[-+]?\d+)?%?")
@@ -105,7 +108,7 @@ def read_table(path: Path, likely_names: Collection[str]) -> Table:
     numbered = [
         (number, line)
         for number, line in enumerate(unicodedata.normalize("NFKC", text).split("\n"), 1)
-        if line.strip(' \t,;|"') and not line.lstrip().startswith(("#", "sep="))
+        if line.strip(' \t,;|"') and not _COMMENT.match(line)
     ]
     lines = [line for _, line in numbered]
     try:
@@ -118,12 +121,17 @@ def read_table(path: Path, likely_names: Collection[str]) -> Table:
         raise UserError(f"{path} holds no numbers. Give a CSV file with a column of them.")
     width = collections.Counter(len(rows[index]) for index in numeric).most_common(1)[0][0]
     header = _header(rows, numeric, likely_names)
-    first = next(index for index in numeric if header is None or index > header)
+    # A row that starts with a date is data even if its value is not a number, and gets its message.
+    data = [
+        index
+        for index, row in enumerate(rows)
+        if (header is None or index > header) and (_STARTS_AS_DATA.match(row[0]) or any(map(_is_number, row)))
+    ]
     names = rows[header] if header is not None else []
     if len(names) == width - 1 and all(rows[index][-1] for index in numeric[-1:]):
         names = ["", *names]  # R gives its row names no heading
     width = max(width, len(names))
-    body = range(first, numeric[-1] + 1)
+    body = range(data[0], data[-1] + 1)
     for index in body:
         if any(rows[index][width:]):
             raise UserError(
@@ -162,6 +170,5 @@ def _header(rows: list[list[str]], numeric: list[int], likely: Collection[str]) 
     named = [(sum(spelling(cell) in likely for cell in rows[index]), index) for index in above]
     if named and max(named)[0]:
         return max(named, key=lambda pair: (pair[0], len(rows[pair[1]]), pair[1] < numeric[0]))[1]
-    # A first row whose value is still blank is data, and starts with its date.
-    wordy = [index for index in range(numeric[0]) if not re.match(r"\d", rows[index][0])]
+    wordy = [index for index in range(numeric[0]) if not _STARTS_AS_DATA.match(rows[index][0])]
     return max(wordy, key=lambda index: (sum(map(bool, rows[index])), index), default=None)

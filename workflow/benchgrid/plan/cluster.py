@@ -23,8 +23,11 @@ def job_requests(schedule: Schedule) -> dict[str, Any]:
     def request(indices: Any, kind: str, threads: int, slowness: int) -> dict[str, int]:
         cases = [plan.cases[index] for index in indices]
         seconds = slowness * _TIME_MARGIN * job_seconds(plan, cases, threads)
-        memory = min(job_bytes(plan, cases), _MOST_OF_A_NODE * schedule.probed[kind].memory_bytes)
-        return {"runtime": _SPARE_MINUTES + math.ceil(seconds / 60), "mem_mb": int(memory / 2**20)}
+        return {
+            "runtime": _SPARE_MINUTES + math.ceil(seconds / 60),
+            "mem_mb": job_bytes(plan, cases) // 2**20,
+            "most_mem_mb": int(_MOST_OF_A_NODE * schedule.probed[kind].memory_bytes / 2**20),
+        }
 
     jobs = {}
     for name, job in schedule.jobs.items():
@@ -41,14 +44,18 @@ def job_requests(schedule: Schedule) -> dict[str, Any]:
 
 
 def placement(cluster: Mapping[str, str], device_kind: str, gpu_count: int) -> dict[str, Any]:
-    """The resources that put a job on the right nodes. A probe lands where the timed jobs will."""
-    resources: dict[str, Any] = {}
+    """The resources that give a job a node of the right kind to itself.
+
+    A probe lands where the timed jobs will.
+    """
+    # With no count of CPUs, Slurm gives the job's step all those of its node, not just one.
+    resources: dict[str, Any] = {"slurm_extra": "'--exclusive'", "cpus_per_task": -1}
     for resource, key in [("slurm_partition", "partition"), ("constraint", "constraint")]:
         value = cluster.get(f"{device_kind}_{key}", cluster.get(key))
         if value:
             resources[resource] = value
     if device_kind == "gpu":
-        resources["gpu"] = gpu_count
+        resources.update(gpu=gpu_count, tasks_per_gpu=0)
         if "gpu_model" in cluster:
             resources["gpu_model"] = cluster["gpu_model"]
     return resources
