@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from benchgrid import plugins
-from benchgrid.cells import Case, Status
+from benchgrid.cells import Case
 from benchgrid.files import read_json
-from tests.networks.frameworks import FRAMEWORKS, lacks
+from tests.networks.frameworks import FRAMEWORKS, failures
 from tests.networks.tiny_networks import NETWORKS
 
 PLUGIN = Path(__file__).with_name("tiny_networks.py")
@@ -30,12 +30,8 @@ CASES = [
 @pytest.mark.parametrize("backend", FRAMEWORKS)
 def test_every_layer_kind_agrees_with_the_reference(bench, backend):
     outcomes = bench.measure(backend, CASES, plugin_files=[PLUGIN], threads=1)
-    failures = [
-        f"{case}: {outcome.status.value}: {outcome.reason}"
-        for case, outcome in zip(CASES, outcomes)
-        if outcome.status is not Status.OK and not lacks(backend, case, outcome)
-    ]
-    assert not failures, "\n".join(failures)
+    failed = failures(backend, CASES, outcomes)
+    assert not failed, failed
 
 
 def test_no_tiny_network_gets_the_loose_bound_of_a_deep_one(bench):

@@ -40,7 +40,9 @@ NETWORKS = {
     "adam": lambda: Network((7,), [Dense(4)], optimiser=Adam(0.02, 0.6, 0.8, epsilon=0.03)),
     "conv": lambda: Network(IMAGE, [Conv(5, 3, 2, 1), Conv(2, 2, bias=False), *HEAD]),
     # No ReLU, so that padding with zeros would win some windows.
-    "max_pool": lambda: Network(IMAGE, [Conv(2, 1), MaxPool(3, 1, 1), MaxPool(3, 2), *HEAD]),
+    "max_pool": lambda: Network(
+        IMAGE, [Conv(2, 1), Sum([MaxPool(3, 2)], [MaxPool(3, 1, 1), AveragePool(2, 2)]), *HEAD]
+    ),
     "average_pool": lambda: Network(IMAGE, [Conv(2, 1), AveragePool(3, 2), *HEAD]),
     "lrn": lambda: Network(
         IMAGE, [Conv(7, 3), Relu(), Lrn(5, 1.5, alpha=1.0, beta=0.75), MaxPool(2, 2), *HEAD]
