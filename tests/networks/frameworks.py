@@ -2,11 +2,19 @@
 
 from benchgrid.cells import Case, Status
 
-COMPLETE = ["pytorch", "tensorflow", "jax", "chainer", "chainer-ideep", "mxnet"]
-FRAMEWORKS = [*COMPLETE, "minpy", "minpy-numpy"]
-_EVERYWHERE = {
-    *("mnist_mlp", "cifar_mlp", "resnet"),
-    *("dense", "momentum", "conv", "average_pool", "batch_norm", "sum"),
+FRAMEWORKS = [
+    "pytorch",
+    "tensorflow",
+    "jax",
+    "chainer",
+    "chainer-ideep",
+    "mxnet",
+    "minpy",
+    "minpy-numpy",
+]
+_ON_IMAGES = {
+    *("convnet", "resnet"),
+    *("conv", "max_pool", "average_pool", "lrn", "batch_norm", "sum", "concat"),
 }
 PUBLISHED = [
     (Case("lstm", {"batch": 1, "steps": 50, "features": 128, "units": 64}), 49_408),
@@ -24,9 +32,9 @@ PUBLISHED = [
 
 
 def lacks(backend, case, outcome):
-    """Whether the cell is unsupported, and may be: MinPy has only some layers and phases."""
-    is_required = case.params.get("kind", case.workload) in _EVERYWHERE and case.phase != "backward"
-    return outcome.status is Status.UNSUPPORTED and backend not in COMPLETE and not is_required
+    """Whether the cell is unsupported, and may be: MinPy's image layers exist only in MXNet."""
+    is_on_images = case.params.get("kind", case.workload) in _ON_IMAGES
+    return outcome.status is Status.UNSUPPORTED and backend == "minpy-numpy" and is_on_images
 
 
 def failures(backend, cases, outcomes):

@@ -21,6 +21,7 @@ CASES = [
     *(tiny(kind, "train_step") for kind in NETWORKS),
     *(tiny(kind, "forward") for kind in ["batch_norm", "lrn", "lstm", "encoder_decoder"]),
     tiny("conv", "backward"),
+    tiny("dense", "backward"),
     tiny("dense", "epoch"),
     tiny("adam", "epoch"),
     tiny("encoder_decoder", "translate"),
@@ -31,6 +32,13 @@ CASES = [
 def test_every_layer_kind_agrees_with_the_reference(bench, backend):
     outcomes = bench.measure(backend, CASES, plugin_files=[PLUGIN], threads=1)
     failed = failures(backend, CASES, outcomes)
+    assert not failed, failed
+
+
+@pytest.mark.parametrize("dtype", ["float64", "bfloat16"])
+def test_the_checks_scale_with_the_dtype(bench, dtype):
+    cases = [tiny(kind, "train_step") for kind in ["dense", "batch_norm", "encoder_decoder"]]
+    failed = failures("pytorch", cases, bench.measure("pytorch", cases, dtype=dtype, threads=1))
     assert not failed, failed
 
 

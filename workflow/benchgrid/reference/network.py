@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Callable, Mapping
 
 import autograd
@@ -38,6 +39,15 @@ _unfold = autograd.extend.primitive(unfold)
 autograd.extend.defvjp(_unfold, _fold)
 
 
+@autograd.extend.primitive
+def _tapped(_: float, weight: np.ndarray, receive: Callable[[np.ndarray], None]) -> np.ndarray:
+    """`weight`, whose gradient goes to `receive`. Autograd's own lists would copy each twice."""
+    return weight
+
+
+autograd.extend.defvjp(_tapped, lambda _, __, ___, receive: lambda g: receive(g) or 0.0)
+
+
 class _DifferentiablePass(Pass):
     xp = autograd.numpy
     unfold = staticmethod(_unfold)
@@ -50,6 +60,9 @@ class _Step:
     outputs: list[np.ndarray] = field(default_factory=list)
     gradients: dict[str, np.ndarray] = field(default_factory=dict)
     near_kink: bool = False
+
+    def add_gradient(self, name: str, part: np.ndarray) -> None:
+        self.gradients[name] = self.gradients[name] + part if name in self.gradients else part
 
 
 class _Learner:
@@ -71,10 +84,12 @@ class _Learner:
     def differentiate(self, x: np.ndarray, y: np.ndarray, y_is_gradient: bool = False) -> _Step:
         step = _Step()
 
-        def objective(trained: list[Array], part: slice) -> Array:
-            forward = _DifferentiablePass(
-                {**self.weights, **dict(zip(self.updates, trained))}, training=True
-            )
+        def objective(handle: Array, part: slice) -> Array:
+            trained = {
+                name: _tapped(handle, self.weights[name], partial(step.add_gradient, name))
+                for name in self.updates
+            }
+            forward = _DifferentiablePass({**self.weights, **trained}, training=True)
             outputs = forward.run(self.network.layers, _widened(x[part]))
             step.outputs.append(forward.value(outputs))
             step.near_kink |= forward.near_kink
@@ -86,12 +101,9 @@ class _Learner:
         # Batch norm ties the examples of a batch together.
         chunk = len(x) if self.normalises else self.chunk
         for start in range(0, len(x), chunk):
-            loss, gradients = autograd.value_and_grad(objective)(
-                [self.weights[name] for name in self.updates], slice(start, start + chunk)
+            step.loss += float(
+                autograd.value_and_grad(objective)(0.0, slice(start, start + chunk))[0]
             )
-            step.loss += float(loss)
-            for name, gradient in zip(self.updates, gradients):
-                step.gradients[name] = step.gradients[name] + gradient if start else gradient
         return step
 
     def train(self, x: np.ndarray, y: np.ndarray) -> _Step:
