@@ -38,7 +38,8 @@ def test_every_layer_kind_agrees_with_the_reference(bench, backend):
 @pytest.mark.parametrize("dtype", ["float64", "bfloat16"])
 def test_the_checks_scale_with_the_dtype(bench, dtype):
     cases = [tiny(kind, "train_step") for kind in ["dense", "batch_norm", "encoder_decoder"]]
-    failed = failures("pytorch", cases, bench.measure("pytorch", cases, dtype=dtype, threads=1))
+    outcomes = bench.measure("pytorch", cases, plugin_files=[PLUGIN], dtype=dtype, threads=1)
+    failed = failures("pytorch", cases, outcomes)
     assert not failed, failed
 
 
