@@ -56,6 +56,9 @@ class Chainer(Backend):
             "cudnn": str(cuda.cuda.cudnn.getVersion()) if cuda.cudnn_enabled else None,
         }
 
+    def fuses_lstm(self) -> bool:
+        return self.target.device == "gpu" and cuda.cudnn_enabled
+
     def put(self, array: np.ndarray) -> Array:
         sent = self.send(self.cast(array))
         # Labels and indices stay bare, since a Variable cannot index another.

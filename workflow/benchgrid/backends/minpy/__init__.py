@@ -105,7 +105,7 @@ class MinpyNumpy(MinpyBackend):
         return wrap(self.cast(array))
 
     def fetch(self, array: Array) -> np.ndarray:
-        return array.asnumpy()
+        return np.asarray(array.asnumpy())
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def with_scalars_as_arrays(*arrays: Array) -> Any:
