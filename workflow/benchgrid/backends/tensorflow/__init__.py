@@ -133,7 +133,7 @@ class Tensorflow(Backend):
         return self.backward(functools.partial(compiled, *arrays), arrays, self.put(gradient))
 
     def backward(self, forward: Callable[[], Array], sources: list[Any], gradient: Array) -> Call:
-        """The gradient of a tf.function is a graph too. A tape serves once, so each call has one."""
+        """A tf.function's gradient is a graph too. A tape serves once, so each call has its own."""
         recorded: list[Any] = []
 
         def record() -> None:
