@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import importlib
 import os
 from pathlib import Path
@@ -110,10 +109,11 @@ class Jax(Backend):
         return facts
 
     def put(self, array: np.ndarray) -> Array:
-        host = self.cast(array)
-        if host.dtype.kind == "f":
-            host = host.astype(jnp.dtype(self.target.storage_dtype), copy=False)
-        return jax.device_put(host, self.device)
+        return jax.device_put(self.cast(array), self.device)
+
+    def cast(self, array: np.ndarray) -> np.ndarray:
+        dtype = jnp.dtype(self.target.storage_dtype) if array.dtype.kind == "f" else None
+        return np.array(array, dtype, order="C")
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)
@@ -144,14 +144,20 @@ class Jax(Backend):
         self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray
     ) -> Call:
         arrays = [self.put(array) for array in inputs]
-        return self.backward(functools.partial(function, self.xp), arrays, self.put(gradient))
+        run = self.pull_back(lambda each: function(self.xp, *each), arrays, (), self.put(gradient))
+        return Call(run, self.mode)
 
-    def backward(self, function: Callable[..., Array], inputs: Any, gradient: Array) -> Call:
-        """The pull-back is a tree of what the forward pass saved, so it can be an argument."""
-        pull_back = jax.jit(lambda *inputs: jax.vjp(function, *inputs)[1])(*inputs)
-        self.wait((pull_back, gradient))
-        apply = jax.jit(lambda pull_back, gradient: pull_back(gradient))
-        return Call(self.waiting(apply, pull_back, gradient), self.mode)
+    def pull_back(
+        self, function: Callable[..., Array], x: Any, consts: Sequence[Any], gradient: Array
+    ) -> Callable[[], Any]:
+        """Runs `function(x, *consts)` now. The call that it returns gives the gradient of x."""
+        # The pull-back is a tree of what the forward pass saved, and so can be an argument.
+        saved = jax.jit(lambda x, consts: jax.vjp(lambda x: function(x, *consts), x)[1])(x, consts)
+        self.wait((saved, gradient))
+        # As a plain list, since taking that tree apart at every call is slow.
+        leaves, tree = jax.tree.flatten(saved)
+        apply = jax.jit(lambda leaves, gradient: tree.unflatten(leaves)(gradient)[0])
+        return self.waiting(apply, leaves, gradient)
 
     def device_peak_bytes(self) -> int | None:
         # JAX cannot reset the peak, but each cell has its own process, and checks on the host.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from benchgrid.errors import Unavailable, Unsupported, describe
 from benchgrid.namespace import Array
 
 GPU = "/device:GPU:0"
+_NOT_PLACED = re.compile("Cannot assign a device|Could not satisfy (explicit )?device")
 
 
 class Tensorflow(Backend):
@@ -86,12 +88,13 @@ class Tensorflow(Backend):
         return facts
 
     def put(self, array: np.ndarray) -> Array:
-        host = self.cast(array)
-        if host.dtype.kind == "f":
-            host = host.astype(self.dtype.as_numpy_dtype, copy=False)
         # tf.constant may leave its value on the host; tf.identity copies it to the current device.
         with tf.device(GPU if self.on_gpu else "/device:CPU:0"):
-            return tf.identity(tf.constant(host))
+            return tf.identity(tf.constant(self.cast(array)))
+
+    def cast(self, array: np.ndarray) -> np.ndarray:
+        dtype = self.dtype.as_numpy_dtype if array.dtype.kind == "f" else None
+        return np.array(array, dtype, order="C")
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)
@@ -104,9 +107,20 @@ class Tensorflow(Backend):
                 tf.raw_ops.SyncDevice()
 
     def waiting(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
-        if self.on_gpu:
-            return super().waiting(function, *arguments)
-        return functools.partial(function, *arguments)
+        if not self.on_gpu:
+            return functools.partial(function, *arguments)
+
+        def call_and_wait() -> Any:
+            try:
+                result = function(*arguments)
+            except tf.errors.InvalidArgumentError as error:
+                if not _NOT_PLACED.search(error.message):
+                    raise
+                raise Unsupported(f"an operation has no GPU kernel: {describe(error)}") from error
+            self.wait(result)
+            return result
+
+        return call_and_wait
 
     def dtype_of(self, array: Array) -> str:
         return tf.as_dtype(array.dtype).name
