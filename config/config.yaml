@@ -29,3 +29,11 @@ workloads:
   logistic_regression: {}
   echo_state: {}
   force: {}
+  transfer: {}
+  lstm: {}
+  lstm_stack: {}
+  mnist_mlp: {}
+  cifar_mlp: {}
+  seq2seq: {}
+  convnet: {}
+  resnet: {}

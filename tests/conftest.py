@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests.support import Bench
+from tests.support import Bench, Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -13,3 +13,9 @@ def bench(tmp_path_factory):
     yield Bench(folder)
     for inputs in folder.glob("*.npy"):
         inputs.unlink()
+
+
+@pytest.fixture
+def run(tmp_path):
+    # With a space, so that every test of the workflow also tests its quoting.
+    return Run(tmp_path / "my run")

@@ -1,6 +1,7 @@
-"""Measuring single cells in the real environments, through the real supervisor."""
+"""The real supervisor, environments and workflow, made easy to call."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -12,16 +13,19 @@ from benchgrid.cells import Target
 from benchgrid.environments.build import build
 from benchgrid.environments.interpreter import entering
 from benchgrid.errors import Unavailable
-from benchgrid.files import digest
+from benchgrid.files import digest, read_json
 from benchgrid.locations import RECIPES, ROOT
 from benchgrid.measure import bench
 from benchgrid.measure.supervisor import Supervisor
 from benchgrid.measure.system import usable_cpus
+from benchgrid.plan.config import as_yaml
+from benchgrid.results.tables import read_table
 from benchgrid.workloads.base import all_workloads
 
 # The workflow's own default, so that the tests and a run in the checkout share environments.
 CONDA_PREFIX = Path(os.environ.get("SNAKEMAKE_CONDA_PREFIX", ROOT / ".snakemake" / "conda"))
 EVERY_RECIPE_BUILDS_HERE = sys.platform == "linux" and os.uname().machine == "x86_64"
+WITH_CONDA = ("--use-conda", "--conda-prefix", CONDA_PREFIX)
 CPU_BACKENDS = [name for name, spec in all_backends().items() if "cpu" in spec.recipes]
 
 
@@ -93,3 +97,61 @@ class Bench:
 
     def _log(self):
         return self.folder / f"{os.urandom(4).hex()}.log"
+
+
+class Run:
+    """A run's folder, and the real workflow over it."""
+
+    def __init__(self, folder, checkout=ROOT):
+        self.folder, self.checkout = Path(folder), checkout
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def configure(self, **values):
+        values = {"environments": ["numpy"], "rounds": 1, "budget_s": 0.005, **values}
+        (self.folder / "suite.yaml").write_text(as_yaml(values))
+
+    def command(self, *flags, report=False):
+        return [
+            *(sys.executable, "-m", "snakemake", *([] if report else ["results/summary.parquet"])),
+            *("--cores", "all", "--snakefile", str(self.checkout / "Snakefile")),
+            *("--configfile", str(self.folder / "suite.yaml"), "--directory", str(self.folder)),
+            *map(str, flags),
+        ]
+
+    def snakemake(self, *flags, report=False, succeeds=True, **options):
+        """Returns all that it printed."""
+        return run_command(self.command(*flags, report=report), succeeds, **options)
+
+    def table(self, name="summary"):
+        return read_table(self.folder, name)
+
+    def raw_files(self):
+        """Each round's file, and when it was written."""
+        return {
+            path: path.stat().st_mtime_ns for path in self.folder.glob("results/raw/*/*/*.json")
+        }
+
+    def measured_by(self, *flags):
+        """Run, and return the (environment, workload, params) of what it measured."""
+        before = self.raw_files()
+        self.snakemake(*flags)
+        new = [
+            read_json(path) for path, time in self.raw_files().items() if before.get(path) != time
+        ]
+        return {
+            (one["environment"], one["case"]["workload"], *one["case"]["params"].values())
+            for one in new
+        }
+
+
+def run_command(command, succeeds=True, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1200,
+        **options,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout
+    return done.stdout

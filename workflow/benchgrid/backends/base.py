@@ -71,9 +71,11 @@ class Backend:
         return self.xp.asarray(self.cast(array))
 
     def cast(self, array: np.ndarray) -> np.ndarray:
-        """A C-ordered host copy in the target's dtype, or for bfloat16 in float32."""
+        """C-ordered, in the target's dtype (for bfloat16, float32). For the CPU, always a copy."""
         dtype = self.target.storage_dtype.replace("bfloat16", "float32")
-        return np.array(array, dtype if array.dtype.kind == "f" else None, order="C")
+        # The move to a GPU is itself a copy, and `transfer` must time no other.
+        convert: Any = np.array if self.target.device == "cpu" else np.asarray
+        return convert(array, dtype if array.dtype.kind == "f" else None, order="C")
 
     def fetch(self, array: Array) -> np.ndarray:
         """Copy to the host, without rounding."""

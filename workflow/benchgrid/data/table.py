@@ -22,7 +22,10 @@ _STARTS_AS_DATA = re.compile(r"\d+[-/.]\d|#[A-Z/0]+[!?]$|-?(inf|infinity|nan)$",
 _COMMENT = re.compile(r"\s*(sep=|#(?![A-Z/0]+[!?]|N/A))")
 # Decimal mark -> the spelling of a number, in which the other mark may group thousands.
 _NUMBERS = {
-    mark: re.compile(rf"[-+]?([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d+|(?=\{mark}\d))(\{mark}\d*)?(e[-+]?\d+)?%?")
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d+|(?=\{mark}\d))"
+        rf"(\{mark}\d*)?(e[-+]?\d+)?%?"
+    )
     for mark, group in (".,", ",.")
 }
 
@@ -94,7 +97,9 @@ class Table:
         values = min(dot, comma, key=lambda reading: reading.count(None))
         for row, value in enumerate(values):
             if value is None or not np.isfinite(value):
-                raise self.error(row, f'"{texts[row]}" is not a number. Correct or remove that row.')
+                raise self.error(
+                    row, f'"{texts[row]}" is not a number. Correct or remove that row.'
+                )
         return np.array(values)
 
 
@@ -125,7 +130,8 @@ def read_table(path: Path, likely_names: Collection[str]) -> Table:
     data = [
         index
         for index, row in enumerate(rows)
-        if (header is None or index > header) and (_STARTS_AS_DATA.match(row[0]) or any(map(_is_number, row)))
+        if (header is None or index > header)
+        and (_STARTS_AS_DATA.match(row[0]) or any(map(_is_number, row)))
     ]
     names = rows[header] if header is not None else []
     if len(names) == width - 1 and all(rows[index][-1] for index in numeric[-1:]):

@@ -30,7 +30,9 @@ def finished_attempt(plan: Plan, site: Site) -> Attempt | None:
     gathered, last = read_json(GATHERED), Schedule.read()
     if site.on_cluster or not gathered or not last or gathered["attempt"] != last.attempt:
         return None
-    installations = {lane.installation.packages: lane.installation for lane in last.lanes if lane.installation}
+    installations = {
+        lane.installation.packages: lane.installation for lane in last.lanes if lane.installation
+    }
     unchanged = (
         last.site == site
         and json.dumps(last.plan.to_json()) == json.dumps(plan.to_json())

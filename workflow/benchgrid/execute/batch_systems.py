@@ -87,7 +87,9 @@ def submit_command(system: BatchSystem, resources: Mapping[str, Any]) -> list[st
         "lsf_gpu_model": if_asked("gpu_model", ":gmodel={}"),
         "pbs_chunk": if_asked("gpu", ":ngpus={}") + if_asked("constraint", ":{}"),
     }
-    options = [word for name, words in system.options.items() if resources.get(name) for word in words]
+    options = [
+        word for name, words in system.options.items() if resources.get(name) for word in words
+    ]
     return [word.format(**values) for word in [*system.submit, *options]]
 
 
@@ -101,7 +103,9 @@ def submit(*arguments: str) -> None:
     done = subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True)
     number = re.search(r"\d+[\w.-]*", done.stdout)
     if done.returncode or not number:
-        raise UserError(f"The scheduler refused: {' '.join(command)}. Check `cluster:` in the config.")
+        raise UserError(
+            f"The scheduler refused: {' '.join(command)}. Check `cluster:` in the config."
+        )
     print(number.group())
 
 

@@ -51,7 +51,9 @@ class Invocation:
         with explained(catch_sigterm=False):
             if executing:
                 claim_run_folder()
-            site = attempts.find_site(self._conda_prefix(), workflow.non_local_exec, settings.forceall)
+            site = attempts.find_site(
+                self._conda_prefix(), workflow.non_local_exec, settings.forceall
+            )
             forced = {"find_machine", "schedule_jobs"} & set(map(str, settings.forcerun))
             finished = None if forced else attempts.finished_attempt(self.plan, site)
             attempt = finished or attempts.new_attempt()
@@ -70,14 +72,19 @@ class Invocation:
     def plan_files(self, wildcards: Any = None) -> list[str]:
         """The plan's file, which a new attempt writes anew, and the other hosts' results."""
         self.attempt  # noqa: B018 (starts the attempt)
-        offline = [f for run in self.plan.offline_runs for f in Path(run).glob("results/work/*.json")]
+        offline = [
+            f for run in self.plan.offline_runs for f in Path(run).glob("results/work/*.json")
+        ]
         return [str(file) for file in [PLAN, *offline] if file.exists()]
 
     def probes(self, wildcards: Any) -> dict[str, str]:
         """On a cluster, GPU nodes are probed apart. Elsewhere there is one machine."""
         attempt = Attempt(wildcards.attempt)
         apart = self.workflow.non_local_exec and self._gpu_count and cluster.may_have_gpus()
-        return {"cpu": str(attempt.machine("cpu")), "gpu": str(attempt.machine("gpu" if apart else "cpu"))}
+        return {
+            "cpu": str(attempt.machine("cpu")),
+            "gpu": str(attempt.machine("gpu" if apart else "cpu")),
+        }
 
     def placement(self, device_kind: str) -> dict[str, Any]:
         return cluster.placement(self._cluster, device_kind, self._gpu_count)
@@ -113,7 +120,9 @@ class Invocation:
 
 def code_digest(*folders: str) -> str:
     """As a rule's param, it makes an edit to the code that the rule runs rerun the rule."""
-    roots = [ROOT / "workflow" / name if name == "notebooks" else PACKAGE / name for name in folders]
+    roots = [
+        ROOT / "workflow" / name if name == "notebooks" else PACKAGE / name for name in folders
+    ]
     files = [f for root in roots for f in sorted(root.rglob("*")) if "__pycache__" not in f.parts]
     return digest([file_digest(file) for file in files if file.is_file()])
 

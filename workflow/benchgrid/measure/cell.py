@@ -14,7 +14,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.backends.base import Backend, Call
+from benchgrid.backends.base import Backend
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
 from benchgrid.files import read_json
@@ -61,9 +61,11 @@ class CellService:
         self.backend.start()
         memory.settle_allocator()
         meter = _Meter(self.backend)
-        result = measure(self._prepare(request), meter, request["budget_s"])
+        trial = self._prepare(request)
         if self.backend.simulated():
+            _check_untimed(trial)
             raise Unavailable("the device is simulated: the values are right, but it has no time")
+        result = measure(trial, meter, request["budget_s"])
         if request["observe"]:
             result["observed"] = {**_thread_pools(), **self.backend.facts()}
         return result
@@ -121,7 +123,12 @@ def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
         others_s = system.busy_seconds() - time.process_time() - others_before
         # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
         disturbed = others_s > max(0.035, 0.25 * (time.perf_counter() - start))
-    after = _check_again(trial, call)
+    if call.restore:
+        call.restore()
+    try:
+        after = _check_untimed(trial)
+    except Wrong as wrong:
+        raise Wrong(f"right at first, but after the timing {wrong}", wrong.rel_error) from wrong
     return {
         **dataclasses.asdict(samples),
         "first_call_s": durations[0],
@@ -134,18 +141,13 @@ def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
     }
 
 
-def _check_again(trial: Trial, call: Call) -> Finding:
+def _check_untimed(trial: Trial) -> Finding:
     def untimed() -> Any:
-        if call.setup:
-            call.setup()
-        return call.run()
+        if trial.call.setup:
+            trial.call.setup()
+        return trial.call.run()
 
-    if call.restore:
-        call.restore()
-    try:
-        return trial.check(untimed)
-    except Wrong as wrong:
-        raise Wrong(f"right at first, but after the timing {wrong}", wrong.rel_error) from wrong
+    return trial.check(untimed)
 
 
 def _thread_pools() -> dict[str, Any]:

@@ -39,7 +39,6 @@ class Machine:
         return None
 
 
-
 def this_machine() -> Machine:
     cpuinfo = system.kernel_text("/proc/cpuinfo").partition("\n\n")[0]
     pairs = (line.partition(":") for line in cpuinfo.splitlines())
@@ -50,11 +49,15 @@ def this_machine() -> Machine:
     for gpu in gpus:
         del gpu["uuid"]
     # Virtual machines give many generations one model name; their numbers still differ.
-    generation = [fields.get(name) for name in ("cpu family", "model", "CPU implementer", "CPU part")]
+    generation = [
+        fields.get(name) for name in ("cpu family", "model", "CPU implementer", "CPU part")
+    ]
     # Alike nodes differ in the few MiB that their kernels keep back.
     size = float(f"{memory / 2**30:.2g}")
     hardware = digest(cpu, generation, cores, size, [gpu["name"] for gpu in gpus])
-    words = re.findall(r"[a-z0-9]+", re.sub(r"\((r|tm)\)|cpu|processor|@.*|\d+-core", "", cpu.lower()))
+    words = re.findall(
+        r"[a-z0-9]+", re.sub(r"\((r|tm)\)|cpu|processor|@.*|\d+-core", "", cpu.lower())
+    )
     name = "-".join([*words[:4], f"{cores}c", hardware[:6]])
     release = f"{platform.system()} {platform.release().partition('-')[0]}"
     return Machine(name, cpu, cores, platform.machine(), memory, release, gpus)

@@ -33,7 +33,9 @@ class PeaksService:
         with ThreadPoolExecutor(threads) as pool:  # NumPy's add is serial, but releases the GIL
             shape = (3, size // threads // dtype.itemsize)
             shares = list(pool.map(lambda _: np.ones(shape, dtype), range(threads)))
-            seconds = _fastest(lambda: list(pool.map(lambda s: np.add(s[0], s[1], out=s[2]), shares)))
+            seconds = _fastest(
+                lambda: list(pool.map(lambda s: np.add(s[0], s[1], out=s[2]), shares))
+            )
         return {"flops_per_s": flops_per_s, "bytes_per_s": sum(s.nbytes for s in shares) / seconds}
 
 

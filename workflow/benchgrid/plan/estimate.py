@@ -28,7 +28,9 @@ def job_seconds(plan: Plan, cases: Iterable[PlannedCase], threads: int) -> float
         call = (planned.work.flops or 0) / (_FLOPS_PER_S_PER_THREAD * threads)
         call += (planned.work.elements or 0) / _ELEMENTS_PER_S
         sampling = max(1.3 * plan.config["budget_s"], _CALLS_PER_ROUND * call)
-        return min(_SET_UP_S.get(planned.kind, _OTHER_SET_UP_S) + sampling, plan.config["timeout_s"])
+        return min(
+            _SET_UP_S.get(planned.kind, _OTHER_SET_UP_S) + sampling, plan.config["timeout_s"]
+        )
 
     return _IMPORT_S + sum(map(cell_seconds, cases))
 

@@ -59,7 +59,11 @@ def _jobs(schedule: Schedule, index: int, lane: Lane) -> list[Job]:
     for case_index, planned in enumerate(schedule.plan.cases):
         found = [
             # A framework that did not load is tried again: a missing system library may be there.
-            {n: one for n, one in files.read(planned).items() if one["status"] != Status.UNAVAILABLE}
+            {
+                n: one
+                for n, one in files.read(planned).items()
+                if one["status"] != Status.UNAVAILABLE
+            }
             for files in stores
         ]
         for number in missing_rounds(found, int(schedule.plan.config["rounds"])):
@@ -78,7 +82,10 @@ class _Lanes:
         lanes: dict[tuple[object, ...], Lane] = {}
         config = self.plan.config
         for asked in itertools.product(
-            range(len(self.plan.environments)), self.plan.devices, config["dtypes"], config["threads"]
+            range(len(self.plan.environments)),
+            self.plan.devices,
+            config["dtypes"],
+            config["threads"],
         ):
             lane = Lane(*asked)
             # `all` and a count may be the same thing here.
@@ -116,12 +123,12 @@ class _Lanes:
 
     def _installation(self, environment: Environment, kind: str) -> Installation | Unavailable:
         conda, pythonpath = environment.conda[kind], environment.variables.get("PYTHONPATH")
-        if conda is None and self.site.conda_prefix:
-            if not plugins.is_plugin(environment.backend.source) and pythonpath is None:
-                return Unavailable(
-                    f"{environment.backend.name} has no package to install. "
-                    "Name an environment of your own that holds it, with `conda:`"
-                )
+        built_in = not plugins.is_plugin(environment.backend.source)
+        if conda is None and pythonpath is None and built_in and self.site.conda_prefix:
+            return Unavailable(
+                f"{environment.backend.name} has no package to install. "
+                "Name an environment of your own that holds it, with `conda:`"
+            )
         if (conda, pythonpath) not in self._found:
             try:
                 self._found[conda, pythonpath] = self._install(conda, pythonpath)
@@ -137,7 +144,9 @@ class _Lanes:
             folder, recipe = self.builder(Path(conda), Path(self.site.conda_prefix)), conda
         python = str(folder / "bin" / "python") if folder else self.site.python
         variables = entering(folder) if folder else {"PYTHONPATH": self.site.pythonpath}
-        places = Places.of(python, {**variables, **({"PYTHONPATH": pythonpath} if pythonpath else {})})
+        places = Places.of(
+            python, {**variables, **({"PYTHONPATH": pythonpath} if pythonpath else {})}
+        )
         if not pythonpath:
             # The caller's own PYTHONPATH may hold benchgrid or plugins, which are hashed apart.
             places = dataclasses.replace(places, loose_paths=[])

@@ -51,13 +51,19 @@ class Gathered:
                 self.complete = False
                 failure = (Status.CRASHED, f"round {missing[0]} has no result; run it again")
             if failure:
-                self._add(lane, planned, probed, [{"status": failure[0].value, "reason": failure[1]}])
+                self._add(
+                    lane, planned, probed, [{"status": failure[0].value, "reason": failure[1]}]
+                )
                 continue
             for files, records in found:
                 self._add(lane, planned, files.machine, list(records.values()))
-                self.files += [str(path) for n, path in files.paths(planned).items() if n in records]
+                self.files += [
+                    str(path) for n, path in files.paths(planned).items() if n in records
+                ]
 
-    def _add(self, lane: Lane, planned: PlannedCase, machine: Machine, records: list[Record]) -> None:
+    def _add(
+        self, lane: Lane, planned: PlannedCase, machine: Machine, records: list[Record]
+    ) -> None:
         case, work, environment = planned.case, planned.work, self.schedule.environment(lane)
         threads = machine.threads_for(lane.threads)
         params = json.dumps(case.params, sort_keys=True)
@@ -72,12 +78,17 @@ class Gathered:
             description=self.schedule.plan.descriptions[case.workload],
             data=work.data,
             flops=work.flops,
-            bytes=elements * DTYPE_BYTES[lane.dtype] if elements else None,
+            bytes=work.bytes or (elements or 0) * DTYPE_BYTES[lane.dtype] or None,
         )
         if row["status"] == Status.OK:
             row["samples_per_s"] = work.samples and work.samples / row["median_s"]
             for one in records:
-                values = (one["round"], one["calls_per_sample"], one["started_at"], one["finished_at"])
+                values = (
+                    one["round"],
+                    one["calls_per_sample"],
+                    one["started_at"],
+                    one["finished_at"],
+                )
                 self._rounds.append((len(self._rows), *values, np.array(one["per_call_s"])))
         self._rows[key] = row
         self._note_machine(lane, machine, records)
@@ -112,7 +123,9 @@ class Gathered:
     def tables(self) -> Tables:
         summary = pd.DataFrame(list(self._rows.values()), columns=SUMMARY.names)
         machines = [self._machine_row(**noted) for noted in self._machines.values()]
-        return Tables(summary, self._samples(summary), pd.DataFrame(machines, columns=MACHINES.names))
+        return Tables(
+            summary, self._samples(summary), pd.DataFrame(machines, columns=MACHINES.names)
+        )
 
     def _samples(self, summary: pd.DataFrame) -> pd.DataFrame:
         rounds = pd.DataFrame(self._rounds, columns=["row", *_ROUND_COLUMNS, "seconds"])

@@ -68,6 +68,6 @@ def combine_rounds(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "rounds": len(records),
         "value": records[0]["value"],
         "mode": last["mode"],
-        "parameter_count": details.pop("parameter_count", None),
+        **{name: details.pop(name, None) for name in ("parameter_count", "accuracy")},
         "details": json.dumps(details) if details else None,
     }

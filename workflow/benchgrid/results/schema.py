@@ -37,6 +37,7 @@ SUMMARY = _schema(
     bytes=_real,
     samples_per_s=_real,
     parameter_count=_count,
+    accuracy=_real,
     mode=_text,
     backend=_text,
     framework_version=_text,

@@ -14,7 +14,7 @@ def advance(xp: Namespace, a: Array, u: Array, consts: Array) -> tuple[Array, Ar
     return a, xp.matmul(r, a)
 
 
-@workload(grid={"units": [50, 160, 512], "steps": [100]})
+@workload(grid={"units": [48, 160, 512], "steps": [100]})
 class EchoState:
     """A leaky reservoir driven by a signal: a sequential loop of matrix-vector products."""
 

@@ -1,0 +1,83 @@
+"""The shipped profile, on a real one-node Slurm."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from benchgrid.locations import ROOT
+from benchgrid.results.schema import CELL_COLUMNS
+from tests.support import WITH_CONDA, Run, environment_folder, run_command
+
+# Has the scheduler kill its job, once, in the middle cell.
+PLUGIN = """
+import os, pathlib, subprocess, time
+import numpy
+from benchgrid import Backend, Namespace, backend
+
+@backend()
+class Cancelled(Backend):
+    xp = Namespace(numpy)
+
+    def version(self):
+        return "0"
+
+    def prepare(self, case, function, inputs):
+        started = pathlib.Path(__file__).with_name("started")
+        with started.open("a") as file:
+            print(case.params["n"], file=file)
+        if "SLURM_JOB_ID" in os.environ and started.read_text().split() == ["4", "6"]:
+            subprocess.run(["scancel", os.environ["SLURM_JOB_ID"]])
+            time.sleep(600)
+        return super().prepare(case, function, inputs)
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    has_slurm = shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not os.environ.get("CI") and not (has_slurm and os.geteuid() == 0):
+        pytest.skip("needs root and Debian's slurmctld, slurmd, slurm-client, munge and iproute2")
+    environment_folder("numpy.yaml")  # the cluster has no network
+    local, cluster = (Run(tmp_path_factory.mktemp(name)) for name in ("local", "cluster"))
+    for run in (local, cluster):
+        (run.folder / "cancelled.py").write_text(PLUGIN)
+        run.configure(
+            environments=["numpy", "cancelled"],
+            plugins=["cancelled.py"],
+            devices=["cpu", "gpu"],
+            cluster={"partition": "main"},
+            workloads={"matmul": {"n": [4, 6, 8]}},
+        )
+    local.snakemake(*WITH_CONDA)
+    log = cluster.folder / "jobs.log"
+    command = cluster.command(*WITH_CONDA, "--profile", ROOT / "workflow/profiles/slurm")
+    del command[command.index("--cores") : command.index("--cores") + 2]
+    variables = {**os.environ, "SLURM_JOB_LOG": str(log)}
+    run_command([Path(__file__).with_name("with-slurm"), *command], env=variables)
+    jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in log.read_text().splitlines()]
+    return local, cluster, jobs
+
+
+def test_the_summary_has_the_cells_of_a_local_run(runs):
+    local, cluster = (run.table()[[*CELL_COLUMNS, "status"]] for run in runs[:2])
+    assert (cluster.status == "ok").sum() == 6
+    assert cluster.equals(local)
+
+
+def test_every_job_had_the_node_to_itself(runs):
+    jobs = sorted(runs[2], key=lambda job: job["StartTime"])
+    # Two probes, the references, two timed jobs, and the one that was killed.
+    assert len(jobs) == 6
+    assert {int(job["ProcCnt"]) for job in jobs} == {len(os.sched_getaffinity(0))}
+    for earlier, later in zip(jobs, jobs[1:]):
+        assert earlier["EndTime"] <= later["StartTime"]
+
+
+def test_a_killed_job_keeps_its_cells_and_asks_for_more(runs):
+    _, cluster, jobs = runs
+    (killed,) = [job for job in jobs if job["JobState"] != "COMPLETED"]
+    assert (cluster.folder / "started").read_text().split() == ["4", "6", "6", "8"]
+    assert max(int(job["TimeLimit"]) for job in jobs) > int(killed["TimeLimit"])

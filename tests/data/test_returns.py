@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from benchgrid.data import table
+from benchgrid.data.returns import read
+from benchgrid.errors import UserError
+
+PRICES = np.diff(np.log([1000.5, 1010.25, 990.0]))
+RETURNS = [0.01, -0.025, 0.005]
+
+
+def read_text(tmp_path, text, **options):
+    path = tmp_path / "series.csv"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read(path, **options)["returns"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Close\n2024-01-02,1000.5\n2024-01-03,1010.25\n2024-02-01,990\n",
+        "\ufeffDATE;CLOSE\r\n02.01.2024;1.000,5\r\n03.01.2024;1.010,25\r\n01.02.2024;990\r\n;\r\n",
+        'Prices, 2024\n\nDate,Open,Close/Last\n02/01/2024,1,$990.00\n01/03/2024,2,"$1,010.25"\n'
+        '01/02/2024,3,"$1,000.50"\nSource: exchange\n',
+        "date\tclose\tadj close\n3 Jan 2024\t1\t1010.25\n2 Jan 2024\t1\t1000.5\n"
+        "1 Feb 2024\t1\t990\n",
+        "Price,Close,Volume\nTicker,SPY,SPY\nDate,,\n2024-01-02,1000.5,7\n2024-01-03,1010.25,8\n"
+        "2024-02-01,990,9\n",
+        "price\n1000,5\n1010,25\n990\n",
+    ],
+)
+def test_prices_as_people_save_them(tmp_path, text):
+    np.testing.assert_allclose(read_text(tmp_path, text), PRICES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.01\n-0.025\n0.005",
+        ",spx\n0,0.01\n1,-0.025\n2,5e-3\n",
+        "date,close,return\n2024-01-01,5,\n2024-01-02,6,1%\n2024-01-03,7,-2.5%\n2024-01-04,8,.5%\n",
+        '"x"\n"1",0.01\n"2",-0.025\n"3",0.005\n',
+        "2024-01-02 0.01\n2024-01-03 -0.025\n2024-01-04 0.005\n",
+    ],
+)
+def test_returns_as_people_save_them(tmp_path, text):
+    np.testing.assert_allclose(read_text(tmp_path, text), RETURNS)
+
+
+@pytest.mark.parametrize("column", ["B", 2])
+def test_a_chosen_column(tmp_path, column):
+    found = read_text(tmp_path, "a,b\n5,0.01\n-6,-0.025\n7,0.005\n", column=column)
+    np.testing.assert_allclose(found, RETURNS)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no numbers"),
+        ("a,b\n0.1,0.2\n-0.1,0.3\n", "which column"),
+        ("x\n0.1\n0.2\n", "prices or returns"),
+        ("date,ret\n2024-01-01,#DIV/0!\n2024-01-02,-0.1\n", 'line 2: "#DIV/0!" is not a number'),
+        ("ret\n0.1\nn/a\n-0.1\n", "line 3"),
+        ("day;close\n1;1,234\n2;1,250\n", "decimals or thousands"),
+        ("close\n5\n0\n4\n", "line 3: a price must be above 0"),
+        ("close\n5\n5\n", "no return other than 0"),
+        ("date,close\n2024-01-01,5\n2024-01-02,6\nTotal,11\n", 'line 4: "Total" is not a date'),
+        ("date,close\n2024-01-01,5\n2024-01-01,6\n", "twice"),
+        ("date,close\n02/02/2024,5\n01/03/2024,6\n03/01/2024,7\n", "day or the month first"),
+        ("close\n5\n6\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_an_unclear_file_gets_a_message_that_names_the_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=message) as raised:
+        read_text(tmp_path, text)
+    assert "series.csv" in str(raised.value)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(table.MOST_BYTES + 1)
+    with pytest.raises(UserError, match="50 MiB"):
+        read(tmp_path / "huge.csv")

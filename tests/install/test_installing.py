@@ -1,0 +1,86 @@
+"""benchgrid outside its checkout: from a wheel, from a git URL, and on an offline host."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from benchgrid.locations import ROOT
+from tests.support import Run, environment_folder, run_command
+
+# Nothing of the checkout or of the driver environment may be within reach.
+CLEAN = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+CLEAN["PATH"] = os.pathsep.join(
+    folder for folder in CLEAN["PATH"].split(os.pathsep) if not folder.startswith(sys.prefix)
+)
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as it is now, committed to a repository of its own."""
+    folder = tmp_path_factory.mktemp("repository")
+    listing = run_command(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT)
+    for name in listing.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Snapshot"]):
+        run_command(["git", *command], cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run_command([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, repository])
+    return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_benchgrid_gives_a_report_in_an_empty_folder(
+    source, wheel, repository, tmp_path
+):
+    venv, folder = tmp_path / "venv", tmp_path / "empty folder"
+    folder.mkdir()
+    run_command([sys.executable, "-m", "venv", "--without-pip", venv], env=CLEAN)
+    requirement = wheel if source == "wheel" else f"git+{repository.as_uri()}"
+    install = ["--python", venv / "bin/python", "install", "--no-compile", requirement]
+    run_command([*PIP, *install], env=CLEAN)
+
+    benchgrid = venv / "bin" / "benchgrid"
+    run_command([benchgrid, "init"], cwd=folder, env=CLEAN)
+    assert "distances" in run_command([benchgrid, "list"], cwd=folder, env=CLEAN)
+    run_command([benchgrid, "run", "--config", "rounds=1"], cwd=folder, env=CLEAN)
+    statuses = Run(folder).table().groupby("environment").status.agg(list)
+    assert dict(statuses) == {"numpy": ["ok"] * 6, "pytorch": ["unavailable"] * 6}
+    assert "distances" in (folder / "reports" / "index.html").read_text()
+    shutil.rmtree(venv)
+
+
+def test_an_offline_host_measures_with_pure_python_wheels_alone(wheel, tmp_path, run):
+    site, host = tmp_path / "site", Run(tmp_path / "host")
+    needed = re.search(r"--no-deps --target kit \. (.*)", (ROOT / "docs/offline.md").read_text())[1]
+    run_command([*PIP, "install", "--no-deps", "--target", site, *needed.split()], env=CLEAN)
+    zipfile.ZipFile(wheel).extractall(site)
+    assert not list(site.rglob("*.so"))
+
+    (host.folder / "r.csv").write_text("date,ret\n2 Jan 2024,0.01\n3 Jan 2024,-0.02\n")
+    workloads = {"garch": {}, "add": {"n": 4, "phase": "forward"}}
+    host.configure(environments=["numpy", "jax"], data={"returns": "r.csv"}, workloads=workloads)
+    python = environment_folder("numpy.yaml") / "bin" / "python"
+    command = [python, "-m", "benchgrid", "measure", "--configfile", "host/suite.yaml"]
+    run_command(
+        [*command, "--directory", "host"], cwd=tmp_path, env={**CLEAN, "PYTHONPATH": "site"}
+    )
+
+    shutil.move(host.folder, run.folder / "copied")
+    run.configure(offline_runs=["copied"], workloads={"matmul": {"n": 4}})
+    run.snakemake()
+    summary = run.table()
+    assert sorted(summary.query("status == 'ok'").workload) == ["add", "garch", "matmul"]
+    assert set(summary.query("environment == 'jax'").status) == {"unavailable"}

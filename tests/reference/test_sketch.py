@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchgrid.errors import Wrong
+from benchgrid.reference.expected import Expected, tolerance
+from benchgrid.reference.sketch import sketch
+
+ERRORS = {
+    "noise": lambda rng, shape: rng.standard_normal(shape),
+    "offset": lambda rng, shape: np.ones(shape),
+    "one entry": lambda rng, shape: np.eye(1, np.prod(shape), np.prod(shape) - 1).reshape(shape),
+    "one column": lambda rng, shape: np.ones(shape) * (np.arange(shape[1]) == 0),
+}
+
+
+@given(st.integers(1, 600), st.sampled_from([1, 7, 256, 1024]), st.sampled_from(list(ERRORS)))
+def test_distance_estimates_the_l2_error_of_any_pattern(rows, columns, pattern):
+    rng = np.random.RandomState(rows)
+    right, error = rng.standard_normal((rows, columns)), ERRORS[pattern](rng, (rows, columns))
+    assert sketch(right + error).distance(sketch(right)) == pytest.approx(
+        np.linalg.norm(error), 0.25
+    )
+
+
+def test_a_transposed_result_is_wrong():
+    right = np.random.RandomState(0).standard_normal((300, 300))
+    expected = Expected.from_json(Expected({"x": sketch(right)}).to_json())
+    assert expected.check("x", sketch(right.astype(np.float32)), tolerance("float32")) < 1e-7
+    with pytest.raises(Wrong):
+        expected.check("x", sketch(right.T), tolerance("float32"))
+
+
+def test_float32_is_not_passed_off_as_float64():
+    right = np.random.RandomState(0).standard_normal(1000)
+    with pytest.raises(Wrong):
+        Expected({"x": sketch(right)}).check(
+            "x", sketch(np.float32(right)), tolerance("float64", 1e-3)
+        )

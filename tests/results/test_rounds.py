@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from benchgrid.results.rounds import combine_rounds, estimate
+
+
+def test_the_interval_is_students_t_on_the_logs():
+    found = estimate([1.0, 2.0, 4.0])
+    reach = 2 ** (4.302653 / 3**0.5)
+    assert [found[name] for name in ("ci_low_s", "median_s", "ci_high_s")] == pytest.approx(
+        [2 / reach, 2, 2 * reach]
+    )
+
+
+def test_one_round_has_no_interval():
+    assert estimate([3.0]) == {"median_s": 3.0}
+
+
+@pytest.mark.parametrize("rounds", [2, 3, 5])
+def test_intervals_cover_the_truth_at_their_level(rounds):
+    runs = np.exp(np.random.RandomState(0).normal(0, 0.1, (4000, rounds)))
+    covered = [one["ci_low_s"] < 1 < one["ci_high_s"] for one in map(estimate, runs.tolist())]
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.012)
+
+
+def test_a_failure_in_a_later_round_leaves_no_time():
+    good = {"status": "ok", "reason": None, "per_call_s": [1.0], "first_call_s": 2.0}
+    row = combine_rounds([good, {"status": "crashed", "reason": "killed"}])
+    assert row["status"] == "crashed"
+    assert not {"median_s", "first_call_s"} & set(row)
