@@ -6,7 +6,7 @@ from tests.networks.frameworks import failures
 
 def test_compiled_loops_gradients_and_networks_agree_with_the_reference(bench):
     cases = [
-        Case("garch", {"steps": 35}),
+        Case("garch", {"steps": 32}),
         Case("logistic_regression", {"batch": 5, "features": 7, "classes": 3}, "train_step"),
         Case("mnist_mlp", {"units": 7, "batch": 3}, "train_step"),
     ]

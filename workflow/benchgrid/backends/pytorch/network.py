@@ -17,8 +17,9 @@ from benchgrid.backends.base import Call
 from benchgrid.backends.model import Labelled, Model
 from benchgrid.backends.pytorch import Pytorch
 from benchgrid.backends.pytorch.modules import Builder
+from benchgrid.errors import Unsupported
 from benchgrid.namespace import Array
-from benchgrid.workloads.network_layers import Weight
+from benchgrid.workloads.network_layers import Weight, walk
 
 
 class PytorchModel(Model):
@@ -30,6 +31,12 @@ class PytorchModel(Model):
         batch: int,
     ) -> None:
         self.backend, self.network, self.initial, self.batch = backend, network, weights, batch
+        kinds = {type(layer) for layer in walk(network.layers)}
+        if layers.Lrn in kinds and backend.dtype.itemsize == 2 and not backend.on_gpu:
+            raise Unsupported("PyTorch's LRN has no half-precision kernel on the CPU")
+        # torch.compile leaves nn.LSTM, and the module that calls it, to run eagerly.
+        is_mixed = backend.mode != "eager" and layers.Lstm in kinds
+        self.mode = f"{backend.mode}+eager" if is_mixed else backend.mode
         builder = Builder()
         with torch.device("meta"):  # no random weights, which would only be overwritten
             self.module = builder.chain(network.layers).to(backend.dtype)
@@ -73,7 +80,7 @@ class PytorchModel(Model):
 
     def train_step(self, x: np.ndarray, y: np.ndarray) -> Call:
         run = self.backend.waiting(self._step(), self._put_inputs(x), self.backend.put(y))
-        return Call(run, self.backend.mode)
+        return Call(run, self.mode)
 
     def backward(self, x: np.ndarray, output_gradient: np.ndarray) -> Call:
         forward = self.backend.waiting(self.backend.compile(self.module), self._put_inputs(x))
@@ -87,7 +94,7 @@ class PytorchModel(Model):
             outputs.pop().backward(start)
             return [parameter.grad for parameter in self.trained]
 
-        return Call(self.backend.waiting(pull_back), self.backend.mode, setup=record)
+        return Call(self.backend.waiting(pull_back), self.mode, setup=record)
 
     def epoch(self, training: Labelled, held_out: Labelled | None) -> Call:
         step, predict = self._step(), self.backend.compile(self.module)
@@ -105,7 +112,7 @@ class PytorchModel(Model):
                 hits = [predict(x).argmax(-1) == y for x, y in on_device]
                 return loss, torch.cat(hits).double().mean().item()
 
-        return Call(self.backend.waiting(run), self.backend.mode)
+        return Call(self.backend.waiting(run), self.mode)
 
     def _inference(self, function: Callable[..., Any], x: np.ndarray) -> Call:
         self.module.eval()
@@ -115,7 +122,7 @@ class PytorchModel(Model):
             with torch.inference_mode():
                 return compiled(x)
 
-        return Call(self.backend.waiting(infer, self._put_inputs(x)), self.backend.mode)
+        return Call(self.backend.waiting(infer, self._put_inputs(x)), self.mode)
 
     def _step(self) -> Callable[[Array, Array], tuple[Array, Array]]:
         module, loss_of, optimiser = self.backend.compile(self.module), self.loss, self.optimiser
