@@ -179,6 +179,13 @@ class Builder:
         return link
 
 
+def _lrn(layer: layers.Lrn, x: Array) -> Array:
+    # From 16 channels on, the gradient of iDeep's LRN is wrong.
+    use_ideep = "never" if chainer.config.enable_backprop else chainer.config.use_ideep
+    with chainer.using_config("use_ideep", use_ideep):
+        return F.local_response_normalization(x, layer.size, layer.k, layer.alpha, layer.beta)
+
+
 _ATTRIBUTES = {
     "weight": "W",
     "bias": "b",
@@ -202,9 +209,7 @@ _PLAIN: dict[type, Callable[[Any], Any]] = {
     layers.AveragePool: lambda it: functools.partial(
         F.average_pooling_2d, ksize=it.kernel, stride=it.stride
     ),
-    layers.Lrn: lambda it: functools.partial(
-        F.local_response_normalization, n=it.size, k=it.k, alpha=it.alpha, beta=it.beta
-    ),
+    layers.Lrn: lambda it: functools.partial(_lrn, it),
     layers.BatchNorm: lambda it: L.BatchNormalization(it.shape_in[0], it.decay, it.epsilon),
     layers.Embedding: lambda it: L.EmbedID(it.vocab, it.units, initialW=0),
 }

@@ -8,6 +8,7 @@ from typing import Any, Callable, Mapping
 import chainer
 import chainer.functions as F
 import numpy as np
+from chainer.backends import intel64
 from chainer.training import StandardUpdater, Trainer, extensions
 
 from benchgrid import layers
@@ -74,7 +75,13 @@ class ChainerModel(Model):
         dtype = self.backend.target.storage_dtype
         for name, place in self.places.items():
             for held, part in zip(place.held(), place.split(self.initial[name])):
-                chainer.backend.copyto(chainer.as_array(held), np.ascontiguousarray(part, dtype))
+                if part.ndim == 4 and isinstance(held.array, intel64.mdarray):
+                    # copyto would ignore the blocked layout of iDeep's filters.
+                    held.array = self.backend.device.send(part.copy())
+                else:
+                    chainer.backend.copyto(
+                        chainer.as_array(held), np.ascontiguousarray(part, dtype)
+                    )
         self.optimiser.t = 0
         for parameter in self.predictor.params():
             parameter.update_rule.t = 0
@@ -153,7 +160,7 @@ class ChainerModel(Model):
         trainer = Trainer(updater, (1, "epoch"), out=tempfile.gettempdir())
         if held_out:
             trainer.extend(extensions.Evaluator(batches(held_out), self.supervised, convert))
-        trainer.extend(extensions.LogReport(filename=None, log_name=None))
+        trainer.extend(extensions.LogReport(log_name=None))
         return trainer
 
     def _inference(self, function: Callable[..., Any], x: np.ndarray) -> Call:

@@ -49,12 +49,7 @@ class MinpyModel(Model):
         # MinPy changes no array in place, so new ones cost a timed call nothing.
         self.states = {name: dict(self.constants) for name in self.names}
         for weight in self.network.weights:
-            laid_out = self.operations.relaid(weight, self.initial[weight.name], to_canonical=False)
-            array = self.backend.put(laid_out)
-            # MinPy would update wrapped running statistics by way of the host.
-            self.held[weight.name] = (
-                array if weight.trained else array.get_data(self.backend.xp.variant)
-            )
+            self.operations.load(weight, self.initial[weight.name])
         self.backend.wait(None)
 
     def forward(self, x: np.ndarray) -> Call:

@@ -12,11 +12,11 @@ import minpy.tape
 import numpy as np
 from minpy.array_variants import ArrayType
 from minpy.nn import layers as nn
-from mxnet import sym
+from mxnet import nd, sym
 
 from benchgrid import layers
 from benchgrid.backends.minpy import MinpyBackend
-from benchgrid.backends.mxnet.lrn import normalise
+from benchgrid.backends.mxnet.lrn import fused_lrn
 from benchgrid.errors import Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight
@@ -38,7 +38,7 @@ _SYMBOLS: dict[type, Callable[..., Any]] = {
         **_window(it),
     ),
     layers.AveragePool: lambda it, x: sym.Pooling(x, pool_type="avg", **_window(it)),
-    layers.Lrn: lambda it, x: normalise(sym, x, it, "float32"),
+    layers.Lrn: lambda it, x: fused_lrn(sym, x, it),
     layers.BatchNorm: lambda it, x, scale, shift, mean, variance: sym.BatchNorm(
         x, scale, shift, mean, variance, eps=it.epsilon, momentum=it.decay, fix_gamma=False
     ),
@@ -60,6 +60,20 @@ def _fused_lstm(units: int, x: Any, h: Any, c: Any, w: Any, r: Any, b: Any) -> A
     return sym.concat(y, last_c, dim=0)
 
 
+class RunningStatistic(nd.NDArray):
+    """MinPy copies a statistic back as soon as it has queued the pass that updates it.
+
+    oneDNN's batch norm does not declare that write to the engine, so the copy could come first.
+    Being bare, it also spares the trip through the host that a MinPy array would take.
+    """
+
+    __slots__ = ()
+
+    def __setitem__(self, index: Any, value: Array) -> None:
+        nd.waitall()
+        super().__setitem__(index, value)
+
+
 class Operations:
     """Applies layers to MinPy arrays. `held` maps each weight's name to its present array."""
 
@@ -75,6 +89,13 @@ class Operations:
                     f"MinPy has the layer {type(layer).__name__} only as an MXNet symbol, "
                     "which would not run in NumPy"
                 )
+
+    def load(self, weight: Weight, canonical: np.ndarray) -> None:
+        array = self.backend.put(self.relaid(weight, canonical, to_canonical=False))
+        if not weight.trained:
+            array = array.get_data(ArrayType.MXNET)
+            array.__class__ = RunningStatistic
+        self.held[weight.name] = array
 
     def relaid(self, weight: Weight, array: np.ndarray, to_canonical: bool) -> np.ndarray:
         """Between the canonical layout and MinPy's, whose matrices are (inputs, units)."""

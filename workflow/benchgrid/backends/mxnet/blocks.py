@@ -6,10 +6,12 @@ import functools
 import operator
 from typing import Any, Callable, Sequence
 
+from mxnet import autograd
 from mxnet.gluon import HybridBlock, Parameter, nn, rnn
 
 from benchgrid import layers
-from benchgrid.backends.mxnet.lrn import normalise
+from benchgrid.backends.mxnet.lrn import composed_lrn, fused_lrn
+from benchgrid.cells import Target
 from benchgrid.namespace import Array
 
 
@@ -29,7 +31,8 @@ class Composed(HybridBlock):
 class EncoderDecoder(HybridBlock):
     def __init__(self, layer: layers.EncoderDecoder, builder: Builder) -> None:
         super().__init__()
-        self.steps, self.zero_state = layer.source_steps, builder.zero_state(layer.encoder)
+        self.steps = layer.source_steps
+        self.zero_state = lambda F: builder.zero_state(F, layer.depth, layer.units)
         self.source, self.encoder, self.target, self.decoder, self.output = map(
             builder.plain, layer.inner()
         )
@@ -67,8 +70,8 @@ class EncoderDecoder(HybridBlock):
 class Builder:
     """Makes blocks, and notes each weight's Parameter by its name."""
 
-    def __init__(self, batch: int, dtype: str) -> None:
-        self.batch, self.dtype = batch, dtype
+    def __init__(self, batch: int, target: Target) -> None:
+        self.batch, self.dtype, self.on_cpu = batch, target.storage_dtype, target.device == "cpu"
         self.parameters: dict[str, Parameter] = {}
 
     def chain(self, chain: Sequence[layers.Layer]) -> nn.HybridSequential:
@@ -78,17 +81,30 @@ class Builder:
 
     def plain(self, layer: layers.Layer) -> HybridBlock:
         """Gluon's own block. An LSTM's takes its steps first."""
+        if isinstance(layer, layers.Lstm):
+            return self._lstm(layer, range(layer.depth))
         block = _PLAIN[type(layer)](layer)
         for weight in layer.weights():
-            self.parameters[weight.name] = getattr(block, _attribute(weight.role))
-        if isinstance(layer, layers.Lstm):
-            for level in range(layer.depth):  # a second bias would learn twice as fast
-                getattr(block, f"l{level}_h2h_bias").grad_req = "null"
+            self.parameters[weight.name] = getattr(block, _ATTRIBUTES.get(weight.role, weight.role))
         return block
 
-    def zero_state(self, layer: layers.Lstm) -> Callable[[Any], list[Array]]:
-        shape = (layer.depth, self.batch, layer.units)
-        return lambda F: [F.zeros(shape, dtype=self.dtype) for _ in "hc"]
+    def zero_state(self, F: Any, depth: int, units: int) -> list[Array]:
+        return [F.zeros((depth, self.batch, units), dtype=self.dtype) for _ in ("h", "c")]
+
+    def _lstm(self, layer: layers.Lstm, levels: range) -> rnn.LSTM:
+        inputs = layer.units if levels[0] else layer.shape_in[1]
+        block = rnn.LSTM(layer.units, len(levels), input_size=inputs)
+        for index, level in enumerate(levels):
+            for role, part in _LSTM_ATTRIBUTES.items():
+                self.parameters[f"{layer.name}.{role}{level}"] = getattr(block, f"l{index}_{part}")
+            # A second bias would learn twice as fast.
+            getattr(block, f"l{index}_h2h_bias").grad_req = "null"
+        return block
+
+    def _lrn(self, layer: layers.Lrn, F: Any, x: Array) -> Array:
+        # Between oneDNN's other layers, the gradient of its LRN is wrong.
+        is_fit = self.dtype == "float32" and not (self.on_cpu and autograd.is_recording())
+        return (fused_lrn if is_fit else composed_lrn)(F, x, layer)
 
     def _block(self, layer: layers.Layer) -> HybridBlock:
         if isinstance(layer, (layers.Sum, layers.Concat)):
@@ -98,7 +114,7 @@ class Builder:
         if isinstance(layer, layers.Lstm):
             return self._recurrent(layer)
         if isinstance(layer, layers.Lrn):
-            return Composed(functools.partial(normalise, layer=layer, dtype=self.dtype))
+            return Composed(functools.partial(self._lrn, layer))
         return self.plain(layer)
 
     def _branches(self, layer: layers.Sum | layers.Concat) -> HybridBlock:
@@ -113,23 +129,20 @@ class Builder:
         return Composed(join, *branches)
 
     def _recurrent(self, layer: layers.Lstm) -> HybridBlock:
-        lstm, zero_state = self.plain(layer), self.zero_state(layer)
+        # Without oneDNN, a stack whose input needs no gradient passes none between its levels.
+        depth = 1 if self.on_cpu and self.dtype != "float32" else layer.depth
+        stacks = [self._lstm(layer, range(at, at + depth)) for at in range(0, layer.depth, depth)]
 
         def run(F: Any, x: Array) -> Array:
-            y, _ = lstm(F.swapaxes(x, 0, 1), zero_state(F))
+            y = F.swapaxes(x, 0, 1)
+            for stack in stacks:
+                y, _ = stack(y, self.zero_state(F, depth, layer.units))
             if not layer.last:
                 return F.swapaxes(y, 0, 1)
             # Not SequenceLast, whose gradient corrupts the heap unless it is given lengths.
             return F.squeeze(F.slice_axis(y, axis=0, begin=-1, end=None), axis=0)
 
-        return Composed(run, lstm)
-
-
-def _attribute(role: str) -> str:
-    kind = role.rstrip("0123456789")
-    if kind == role:
-        return _ATTRIBUTES.get(role, role)
-    return f"l{role[len(kind) :]}_{_LSTM_ATTRIBUTES[kind]}"
+        return Composed(run, *stacks)
 
 
 _ATTRIBUTES = {"scale": "gamma", "shift": "beta", "mean": "running_mean", "variance": "running_var"}
@@ -151,5 +164,4 @@ _PLAIN: dict[type, Callable[[Any], HybridBlock]] = {
         momentum=it.decay, epsilon=it.epsilon, in_channels=it.shape_in[0]
     ),
     layers.Embedding: lambda it: nn.Embedding(it.vocab, it.units),
-    layers.Lstm: lambda it: rnn.LSTM(it.units, it.depth, input_size=it.shape_in[1]),
 }

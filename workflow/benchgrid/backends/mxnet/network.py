@@ -32,7 +32,7 @@ class MxnetModel(Model):
     ) -> None:
         mx.set_np_shape(False)  # Gluon's blocks take 0 for an unknown size
         self.backend, self.network, self.initial, self.batch = backend, network, weights, batch
-        builder = Builder(batch, backend.target.storage_dtype)
+        builder = Builder(batch, backend.target)
         self.net, self.parameters = _hybridized(builder.chain(network.layers)), builder.parameters
         self.net.cast(backend.target.storage_dtype)
         self.net.initialize(mx.init.Zero(), backend.context)
