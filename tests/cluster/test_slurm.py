@@ -1,5 +1,6 @@
 """The shipped profile, on a real one-node Slurm."""
 
+import itertools
 import os
 import re
 import shutil
@@ -72,7 +73,7 @@ def test_every_job_had_the_node_to_itself(runs):
     # Two probes, the references, two timed jobs, and the one that was killed.
     assert len(jobs) == 6
     assert {int(job["ProcCnt"]) for job in jobs} == {len(os.sched_getaffinity(0))}
-    for earlier, later in zip(jobs, jobs[1:]):
+    for earlier, later in itertools.pairwise(jobs):
         assert earlier["EndTime"] <= later["StartTime"]
 
 

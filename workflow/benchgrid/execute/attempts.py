@@ -17,7 +17,7 @@ from benchgrid.plan.schedule import Schedule, Site
 
 def find_site(conda_prefix: Path | None, on_cluster: bool, afresh: bool) -> Site:
     run_id = (None if afresh else read_json(RUN_ID)) or os.urandom(6).hex()
-    prefix = conda_prefix and os.path.abspath(conda_prefix)
+    prefix = os.path.abspath(conda_prefix) if conda_prefix else None
     return Site(run_id, prefix, on_cluster, sys.executable, os.environ.get("PYTHONPATH"))
 
 

@@ -60,7 +60,7 @@ def forecast(plan: Plan, site: Site, probed: Mapping[str, Machine]) -> str:
         if lane.refusal and lane.refusal[1] == _NOT_BUILT:
             work += [(index, list(range(len(plan.cases))))] * int(plan.config["rounds"])
     cells = len({(lane, case) for lane, cases in work for case in cases})
-    seconds = _GATHER_AND_REPORT_S + _BUILD_S * len(unbuilt)
+    seconds: float = _GATHER_AND_REPORT_S + _BUILD_S * len(unbuilt)
     seconds += sum(_seconds(schedule, lane, cases) for lane, cases in work)
     return (
         f"{len(schedule.lanes) * len(plan.cases):,} cells, of which {cells:,} are to be measured, "

@@ -151,5 +151,5 @@ class _Lanes:
             # The caller's own PYTHONPATH may hold benchgrid or plugins, which are hashed apart.
             places = dataclasses.replace(places, loose_paths=[])
         packages = digest(places.listing())
-        where = folder and str(folder)
+        where = str(folder) if folder else None
         return Installation(python, where, recipe, places, packages, places.resolved_recipe())

@@ -67,8 +67,8 @@ class Gathered:
         case, work, environment = planned.case, planned.work, self.schedule.environment(lane)
         threads = machine.threads_for(lane.threads)
         params = json.dumps(case.params, sort_keys=True)
-        key = (case.workload, params, case.phase, environment.name, lane.device, lane.dtype)
-        key = (*key, threads, machine.name)
+        cell = (case.workload, params, case.phase, environment.name, lane.device, lane.dtype)
+        key = (*cell, threads, machine.name)
         if key in self._rows:
             return  # on this node, `all` is a count that was also asked for
         row = {**dict(zip(ROW_COLUMNS, key)), **combine_rounds(records)}

@@ -26,11 +26,11 @@ class Work:
     flops: float | None = None
     # Array entries that a call must at least read and write.
     elements: float | None = None
-    # In place of `elements`, where the size does not depend on the dtype.
-    bytes: float | None = None
     # Examples that a call processes, for samples per second.
     samples: int | None = None
     data: str = "synthetic"
+    # In place of `elements`, where the size does not depend on the dtype.
+    bytes: float | None = None
 
 
 class Workload(abc.ABC):

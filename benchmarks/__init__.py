@@ -1,0 +1,1 @@
+"""Speed targets, measured on a quiet machine. Run each as `python -m benchmarks.NAME`."""
