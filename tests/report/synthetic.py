@@ -10,7 +10,19 @@ from scipy.special import stdtrit
 from benchgrid.results.schema import MACHINES, SAMPLES, SUMMARY
 from benchgrid.results.tables import Tables, write_tables
 
-ENVIRONMENTS = ["numpy", "numpy-mkl", "numba", "tensorflow", "chainer", "chainer-ideep", "mxnet", "minpy", "minpy-numpy", "pytorch", "jax"]
+ENVIRONMENTS = [
+    "numpy",
+    "numpy-mkl",
+    "numba",
+    "tensorflow",
+    "chainer",
+    "chainer-ideep",
+    "mxnet",
+    "minpy",
+    "minpy-numpy",
+    "pytorch",
+    "jax",
+]
 
 
 def cell(environment="numpy", median_s=1e-3, log_sd=0.01, rounds=3, n=64, **changes):

@@ -99,6 +99,6 @@ def _conclusions(cells: pd.DataFrame, percent: float | None) -> Iterator[str]:
     doubtful = ((cells["ratio"] > 1 + percent / 100) & ~slow).sum()
     if doubtful:
         yield (
-            f"Noise leaves open {counted(doubtful, 'cell')} that measured over {percent:g}% slower. "
-            "More rounds, on a quieter machine, would settle it."
+            f"Noise leaves open {counted(doubtful, 'cell')} that measured over {percent:g}% "
+            "slower. More rounds, on a quieter machine, would settle it."
         )

@@ -32,6 +32,8 @@ def si(value: float, unit: str = "") -> str:
 
 
 def ratio(value: float) -> str:
+    if value < 0.1:
+        return f"{value:.2g}×"
     return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}×"
 
 

@@ -31,8 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     summary = merge(arguments.runs, arguments.output).summary
     render(arguments.output)
-    print(
-        f"Merged {counted(len(summary), 'cell')} from {counted(summary['machine'].nunique(), 'machine')}."
-    )
+    machines = counted(summary["machine"].nunique(), "machine")
+    print(f"Merged {counted(len(summary), 'cell')} from {machines}.")
     print(f"Report: {arguments.output / REPORTS / 'index.html'}")
     return 0

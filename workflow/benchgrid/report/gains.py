@@ -30,7 +30,8 @@ def crossover_text(change: Crossover, axis: str, labels: Iterable[str]) -> Marku
     return join(
         f"{where}: " if where else "",
         tag("b", units.listed(change.after, 3)),
-        f" take{'s' if len(change.after) == 1 else ''} over from {units.listed(change.before, 3)} between ",
+        " takes" if len(change.after) == 1 else " take",
+        f" over from {units.listed(change.before, 3)} between ",
         f"{axis.split(' ')[0]}={units.number(change.low)} and {units.number(change.high)}.",
     )
 
@@ -151,8 +152,8 @@ def first_calls(report: Report, rows: pd.DataFrame) -> Markup:
     return folded(
         "First call, and when compiling pays",
         note(
-            "The number of calls by which a compiled version has made up for its first call, against "
-            "the fastest eager one. A dash means that their later calls cannot be told apart."
+            "The number of calls by which a compiled version has made up for its first call, "
+            "against the fastest eager one. A dash means that their later calls are too alike."
         ),
         table(
             [

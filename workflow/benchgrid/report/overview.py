@@ -76,8 +76,8 @@ def sections(report: Report) -> list[Section]:
         overviews.append(left_out(_MOST_SETTINGS, "settings"))
     key = note(
         "Time as a multiple of the best: 1 and dark is fastest. Each is a geometric mean over the "
-        "cases that all in its column completed, so failing a hard case earns nothing. "
-        "* Did not complete every case."
+        "cases that all in its column completed, so that all are judged on the same work. "
+        "A star marks one that did not complete every case, and a dash one with too few to rank."
     )
     return [
         Section("overview", "Overview", join(*overviews, key), "Answer"),
@@ -103,34 +103,44 @@ def _overview(report: Report, rows: pd.DataFrame) -> Markup:
         for name in {**overall.slowdown, **overall.completed}
     ]
     return join(
-        _headline(overall, wins), matrix(["Framework", "Cases won", "Overall", *columns], lines)
+        _headline(overall, rows), matrix(["Framework", "Cases won", "Overall", *columns], lines)
     )
 
 
-def _headline(overall: Ranking, wins: pd.Series) -> Markup:
-    first, *others = overall.slowdown
+def _headline(overall: Ranking, rows: pd.DataFrame) -> Markup:
     if len(overall.completed) == 1:
-        return paragraph(
-            tag("b", first), " is the only framework with results, so it has no rival."
+        name = next(iter(overall.completed))
+        return paragraph(tag("b", name), " is the only framework with results, so it has no rival.")
+    if len(overall.slowdown) == 1:
+        return paragraph("The frameworks have too few cases in common to be ranked.")
+    common = f"over the {counted(overall.common_cases, 'case')} that all completed"
+    answer = [_lead(overall, "overall", f", {common}.")]
+    # The common cases may leave out the very ones that matter, such as every network.
+    complete = [name for name, count in overall.completed.items() if count == overall.cases]
+    everything = f"completed all {overall.cases:,} cases"
+    if overall.common_cases < overall.cases and len(complete) > 1:
+        among = rank(rows[rows["contender"].isin(complete)])
+        answer.append(_lead(among, f"of those that {everything}", "."))
+    elif overall.common_cases < overall.cases:
+        answer.append(
+            join(f"Only {complete[0]} {everything}." if complete else f"None {everything}.")
         )
-    common = f"the {counted(overall.common_cases, 'case')} that all completed"
-    if not others:
-        answer = join("The frameworks have too few cases in common to be ranked.")
-    elif len(overall.leaders) == 1:
-        margin = units.ratio(overall.slowdown[others[0]])
-        answer = join(
-            tag("b", f"{first} is fastest overall"),
-            f", {margin} as fast as {others[0]} over {common}.",
+    return paragraph(Markup(" ").join(answer))
+
+
+def _lead(ranking: Ranking, scope: str, end: str) -> Markup:
+    first, second, *_ = ranking.slowdown
+    if len(ranking.leaders) > 1:
+        return join(
+            "No clear winner ",
+            scope,
+            ": ",
+            tag("b", listed(ranking.leaders)),
+            " are within the noise",
+            end,
         )
-    else:
-        answer = join(
-            tag("b", f"{listed(overall.leaders)} cannot be told apart overall"), f", over {common}."
-        )
-    most = [f"{name} {count:,}" for name, count in wins.head(3).items()]
-    return paragraph(
-        answer,
-        f" Most wins, of {counted(overall.cases, 'case')}: {', '.join(most)}." if most else "",
-    )
+    margin = units.ratio(ranking.slowdown[second])
+    return join(tag("b", f"{first} is fastest"), f" {scope}, {margin} as fast as {second}", end)
 
 
 def _slowdown(ranking: Ranking, name: str) -> Number:
@@ -165,7 +175,8 @@ def _winners(report: Report) -> Markup:
     )
     return join(
         note(
-            "A winner beat every rival by more than the noise between rounds. Its margin is over the runner-up."
+            "A winner beat every rival by more than the noise between rounds. "
+            "Its margin is over the runner-up."
         ),
         table(["Workload", "Fastest"], lines, most, kind="winners"),
     )

@@ -29,7 +29,8 @@ _SECRET_WORDS = (
     r"token|secret|passw|passphrase|credential|auth|cookie|(?:api|access|private|_)key|_pat\b"
 )
 _ASSIGNED_SECRET = re.compile(
-    rf"((?:{_SECRET_WORDS})\w{{0,30}}['\"]?\s?[=:]\s?['\"]?(?:Bearer |Basic )?|\bBearer )[^\s'\",;]{{6,}}",
+    rf"((?:{_SECRET_WORDS})\w{{0,30}}['\"]?\s?[=:]\s?['\"]?"
+    r"(?:Bearer |Basic )?|\bBearer )[^\s'\",;]{{6,}}",
     re.I,
 )
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"<>]+", re.I)

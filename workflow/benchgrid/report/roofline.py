@@ -35,8 +35,8 @@ def sections(report: Report) -> list[Section]:
     shown = found[:_MOST_ROOFS]
     body = join(
         paragraph(
-            "No result can be faster than its device does arithmetic or moves memory. Those two limits "
-            "are the roof, and a result's share of it shows how much room is left."
+            "No result can be faster than its device does arithmetic or moves memory. "
+            "Those two limits are the roof, and a result's share of it shows what is left."
         ),
         *(_roof(report, roof, len(found) > 1, _MOST_ROWS // len(shown)) for roof in shown),
         left_out(len(shown), "rooflines") if len(found) > len(shown) else "",
@@ -93,10 +93,12 @@ def _limit(name: str, limit: Limit, unit: str) -> Markup:
     if not limit.raised_by:
         source = "measured on this machine with NumPy."
     elif limit.probed:
-        source = f"raised to the result of {limit.raised_by}, which beat the {units.si(limit.probed, unit)} measured with NumPy."
+        probed = units.si(limit.probed, unit)
+        source = f"raised from the {probed} measured with NumPy, since {limit.raised_by} beat it."
         source += " Arrays that fit in a cache can do so." if unit == "B/s" else ""
     else:
-        source = f"the best result here, by {limit.raised_by}. The device's own peak was not measured, and may be far higher."
+        source = f"the best result here, by {limit.raised_by}. "
+        source += "The device's own peak was not measured, and may be far higher."
     return tag("li", tag("b", f"{name}: {units.si(limit.per_second, unit)}"), f", {source}")
 
 

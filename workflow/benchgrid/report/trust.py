@@ -59,14 +59,16 @@ def _noise(report: Report) -> Markup:
     spread = "One round gives no interval."
     if rows["log_sd"].notna().any():
         spread = (
-            f"A typical cell's rounds differ by {units.percent(rows['log_sd'].median())}. A cell is noisy if "
-            f"they differ by over {units.percent(NOISY_LOG_SD)}, or if other work ran during one."
+            f"A typical cell's rounds differ by {units.percent(rows['log_sd'].median())}. "
+            f"A cell is noisy if they differ by over {units.percent(NOISY_LOG_SD)}, "
+            "or if other work ran during one."
         )
     return join(
         paragraph(
-            "A time counts only if the very call that was timed agreed with a float64 reference. It is "
-            f"the geometric mean of the medians of separate processes, called rounds ({rounds} here), "
-            "and leaves out the first call. Bars are 95% intervals, by Student's t on those rounds."
+            "A time counts only if the very call that was timed agreed with a float64 "
+            "reference. It is the geometric mean of the medians of separate processes, called "
+            f"rounds ({rounds} here), and leaves out the first call. Bars are 95% intervals, by "
+            "Student's t on those rounds."
         ),
         paragraph(
             spread, " More rounds, on an idle machine, would steady those." if len(noisy) else ""
@@ -100,7 +102,8 @@ def _machines(report: Report) -> Markup:
     for place, machine in enumerate(report.machines.to_dict("records")):
         own = report.machines.iloc[[place]]
         gpus = [
-            f"{gpu.get('name')} ({units.memory(gpu.get('memory_bytes') or 0)}, driver {gpu.get('driver')})"
+            f"{gpu.get('name')} "
+            f"({units.memory(gpu.get('memory_bytes') or 0)}, driver {gpu.get('driver')})"
             for gpu in entries(own, "gpus")
         ]
         times = (
@@ -165,7 +168,8 @@ def _repeat(report: Report) -> Markup:
         tag("pre", "benchgrid run --cores all --use-conda --configfile config.yaml"),
         *configs,
         paragraph(
-            "For the very same packages, save an environment's resolved recipe and name that file as its ",
+            "For the very same packages, save an environment's resolved recipe "
+            "and name that file as its ",
             tag("code", "conda:"),
             " in the config.",
         )

@@ -1,0 +1,173 @@
+import json
+import math
+
+import pandas as pd
+import pytest
+
+from benchgrid.analysis import units
+from benchgrid.analysis.cases import annotate, timed
+from benchgrid.analysis.crossover import Crossover, crossovers, winner_changes
+from benchgrid.analysis.failures import failure_groups
+from benchgrid.analysis.gains import (
+    BEST_OF_EACH,
+    break_even,
+    device_changes,
+    gpu_gains,
+    thread_gains,
+)
+from benchgrid.analysis.ranking import rank
+from benchgrid.analysis.roofline import rooflines
+from benchgrid.analysis.verdicts import verdicts
+from tests.report.synthetic import cell, machine, summary
+
+SIZES = [1, 10, 100, 1000, 10000]
+
+
+def ok(cells):
+    return timed(annotate(summary(cells)))
+
+
+@pytest.mark.parametrize(
+    ("points", "axis", "sizes", "series"),
+    [
+        ([{"n": 9}, {"n": 10}, {"n": 2}], "n", [2, 9, 10], {""}),
+        ([{"m": 1, "k": 5}, {"m": 9, "k": 7}], "m (with k)", [1, 9], {""}),
+        ([{"b": b, "n": n} for b in (1, 2) for n in (3, 4, 5)], "n", [3, 4, 5] * 2, {"b=1", "b=2"}),
+        ([{"tails": 0}, {"tails": 2}], "", [1, 1], {"tails=0", "tails=2"}),
+        ([{"arch": "x", "b": 4}, {"arch": "y", "b": 4}], "", [1, 1], {"arch=x", "arch=y"}),
+        ([{"arch": "x", "b": 4}, {"arch": "y", "b": 8}], "b", [4, 8], {"arch=x", "arch=y"}),
+        ([{}], "", [1], {""}),
+    ],
+)
+def test_the_size_axis(points, axis, sizes, series):
+    rows = ok(cell(params=json.dumps(point)) for point in points)
+    assert (set(rows["size_axis"]), list(rows["size"])) == ({axis}, sizes)
+    assert set(rows["series"]) == series
+
+
+@pytest.mark.parametrize(("fixed", "low", "high"), [(300, 100, 1000), (90, 10, 1000)])
+def test_the_crossover_brackets_where_two_costs_meet(fixed, low, high):
+    # They meet at n = fixed / 0.9. At 90 that is a measured size, which ties and widens the range.
+    cells = [cell("lean", n, n=n) for n in SIZES] + [
+        cell("big", fixed + n / 10, n=n) for n in SIZES
+    ]
+    assert winner_changes(verdicts(ok(cells))) == [Crossover(("lean",), ("big",), low, high)]
+
+
+def test_a_rival_that_failed_makes_no_crossover():
+    cells = [cell("a", 1, n=1), cell("b", 2, n=1), cell("a", n=2, status="timeout"), cell("b", n=2)]
+    assert winner_changes(verdicts(annotate(summary(cells)))) == []
+
+
+def test_ties_and_crossovers():
+    assert crossovers(enumerate(["a", "ab", "ac", "a"])) == []
+    assert crossovers(enumerate(["a", "bc", "bc"])) == [Crossover(("a",), ("b", "c"), 0, 1)]
+    assert [(one.low, one.high) for one in crossovers(enumerate("abba"))] == [(0, 1), (2, 3)]
+
+
+def test_failing_the_long_case_does_not_win_the_ranking():
+    ranking = rank(
+        ok(
+            [
+                *(cell("steady", time, n=n) for n, time in [(1, 1), (2, 4), (3, 1000)]),
+                *(cell("quitter", time, n=n) for n, time in [(1, 2), (2, 32)]),
+                cell("quitter", n=3, status="timeout"),
+            ]
+        )
+    )
+    assert ranking.slowdown == pytest.approx({"steady": 1, "quitter": 4})
+    assert (ranking.leaders, ranking.common_cases, ranking.cases) == (("steady",), 2, 3)
+
+
+def test_one_lucky_case_is_not_ranked():
+    ranking = rank(ok([*(cell(name, n=n) for name in "ab" for n in SIZES), cell("c", 1e-9, n=1)]))
+    assert (set(ranking.slowdown), ranking.leaders) == ({"a", "b"}, ("a", "b"))
+    assert ranking.completed["c"] == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "calls"),
+    [(102, 1, 51), (103, 1, 52), (1, 1, 1), (102, 6, math.inf), (102, 3.01, math.nan)],
+)
+def test_break_even(first, later, calls):
+    cells = [
+        cell("jit", later, first_call_s=first, mode="jit"),
+        cell("eager", 3, first_call_s=2),
+        cell("slow", 9, first_call_s=9),
+    ]
+    [row] = break_even(ok(cells)).itertuples()
+    assert row.base_contender == "eager"
+    assert row.calls == pytest.approx(calls, nan_ok=True)
+
+
+def test_gpu_ratio_and_crossover():
+    cells = [cell("a", n, n=n) for n in SIZES]
+    cells += [cell("a", 300 + n / 10, n=n, device="gpu:0") for n in SIZES]
+    gains = gpu_gains(ok(cells))
+    assert gains["speed_up"].iloc[-1] == pytest.approx(10000 / 1300)
+    assert device_changes(gains) == [Crossover(("CPU",), ("GPU",), 100, 1000)]
+
+
+def test_a_gpu_only_framework_meets_the_fastest_cpu_of_its_own_machine():
+    cells = [cell("a", 8), cell("b", 6), cell("a", 1, machine="z"), cell("g", 2, device="gpu:0")]
+    [row] = gpu_gains(ok(cells)).itertuples()
+    assert (row.environment, row.base_contender) == (BEST_OF_EACH, "b")
+    assert row.speed_up == pytest.approx(3)
+
+
+def test_a_gpu_node_meets_the_cpu_nodes():
+    [row] = gpu_gains(ok([cell("a", 8), cell("a", 2, device="gpu:0", machine="z")])).itertuples()
+    assert (row.base_machine, row.speed_up) == ("test-cpu", pytest.approx(4))
+
+
+def test_thread_scaling():
+    gains = thread_gains(ok(cell("a", time, threads=n) for n, time in [(8, 3), (2, 9), (4, 4.5)]))
+    assert list(gains["speed_up"]) == pytest.approx([2, 3])
+    assert list(gains["efficiency"]) == pytest.approx([1, 0.75])
+
+
+def test_shares_of_the_roof():
+    cells = [
+        cell(n=1, median_s=1, flops=5e10, bytes=1e9),
+        cell(n=2, median_s=1, flops=1e9, bytes=5e9),
+    ]
+    [roof] = rooflines(ok([*cells, cell(n=3, median_s=1, flops=1e10)]), pd.DataFrame([machine()]))
+    assert list(roof.rows["share"]) == pytest.approx([0.5, 0.25, 0.1])
+    assert list(roof.rows["bound"]) == ["arithmetic", "memory", "arithmetic"]
+    assert roof.arithmetic.raised_by is None
+
+
+def test_a_result_over_the_roof_raises_it_and_a_gpu_has_only_its_results():
+    cells = [cell(median_s=1, flops=2e11, bytes=1), cell(median_s=1, flops=1e9, device="gpu:0")]
+    cpu, gpu = rooflines(ok(cells), pd.DataFrame([machine()]))
+    assert (cpu.arithmetic.per_second, cpu.arithmetic.probed) == (2e11, 1e11)
+    assert cpu.arithmetic.raised_by == "numpy on matmul (n=64)"
+    assert (gpu.arithmetic.per_second, gpu.arithmetic.probed, gpu.bandwidth) == (1e9, None, None)
+
+
+def test_failures_that_are_alike_share_a_row_and_the_worst_come_first():
+    cells = [cell(n=n, status="unavailable", reason="no GPU") for n in SIZES]
+    cells += [
+        cell("b", n=n, status="wrong", reason=f"off by {n}.5e-3, see x{n}.log") for n in SIZES
+    ]
+    cells += [cell("c", status="wrong", reason="no result"), cell("d")]
+    groups = failure_groups(annotate(summary(cells)))
+    found = [(group["status"].iloc[0], len(group)) for group in groups]
+    assert found == [("wrong", 5), ("wrong", 1), ("unavailable", 5)]
+
+
+@pytest.mark.parametrize(
+    ("show", "value", "text"),
+    [
+        (units.seconds, 0.00099996, "1 ms"),
+        (units.seconds, 1.234e-7, "123 ns"),
+        (units.seconds, 4321, "4,320 s"),
+        (units.memory, 3 * 2**20, "3 MiB"),
+        (units.ratio, 0.0043, "0.0043×"),
+        (units.ratio, 1234.5, "1,234×"),
+        (units.error, 3e-7, "3e-7"),
+        (units.percent, 1e-5, "<0.1%"),
+    ],
+)
+def test_units(show, value, text):
+    assert show(value) == text
