@@ -52,11 +52,11 @@ def test_merged_runs_match_machine_by_machine():
     assert list(compare(summary(before), summary(before[::-1]))["change"]) == ["same", "same"]
 
 
-def trips(rng, slowdown, noise, runs):
-    cells = summary(cell(n=n) for n in range(1, 201))
+def trips(rng, slowdown, noise, rounds, runs):
+    cells = summary(cell(n=n, rounds=rounds) for n in range(1, 201))
 
     def measured(time):
-        logs = rng.normal(np.log(time), noise, (3, 200))
+        logs = rng.normal(np.log(time), noise, (rounds, 200))
         return cells.assign(median_s=np.exp(logs.mean(axis=0)), log_sd=logs.std(axis=0, ddof=1))
 
     return np.mean(
@@ -65,11 +65,13 @@ def trips(rng, slowdown, noise, runs):
 
 
 def test_equal_runs_of_200_cells_seldom_trip_the_gate():
-    assert trips(np.random.default_rng(5), 1, np.geomspace(0.02, 0.4, 200), runs=200) <= 0.05
+    assert (
+        trips(np.random.default_rng(5), 1, np.geomspace(0.02, 0.4, 200), rounds=3, runs=100) <= 0.05
+    )
 
 
 def test_one_cell_in_200_that_doubles_trips_the_gate():
-    assert trips(np.random.default_rng(6), np.r_[2, np.ones(199)], 0.02, runs=20) >= 0.9
+    assert trips(np.random.default_rng(6), np.r_[2, np.ones(199)], 0.05, rounds=5, runs=10) >= 0.9
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from benchgrid.analysis.statistics import contrast, holm
 from benchgrid.analysis.verdicts import verdicts
 from benchgrid.analysis.winners import winners_text
 from benchgrid.results.rounds import estimate
-from tests.report.synthetic import cell, noisy_cell, suite, summary
+from tests.report.synthetic import cell, noisy_cell, summary
 
 
 def judged(cells):
@@ -102,8 +102,8 @@ def test_the_terminal_table_names_winners_and_obeys_no_escape_code():
 
 
 def test_the_terminal_table_stays_short():
-    text = winners_text(summary(suite(["x", "y"], range(1, 30), ["a", "b"])))
-    assert [line.split()[2] for line in text.splitlines()[1:3]] == ["n=29", "n=29"]
+    text = winners_text(summary(cell(workload=name, n=n) for name in "xy" for n in range(1, 30)))
+    assert [line.split()[1] for line in text.splitlines()[1:3]] == ["n=29", "n=29"]
     assert "all 58 cases" in text
 
 

@@ -32,7 +32,7 @@ def test_the_site_keeps_earlier_runs_and_holds_nothing_private(tmp_path, open_pa
         tmp_path / "wilhelmina",
         [
             cell(data="/home/wilhelmina/prices.csv"),
-            cell("wilhelmina-np", status="crashed", reason=reason),
+            cell("wilhelmina-np", backend="numpy", status="crashed", reason=reason),
         ],
         software=json.dumps([environment]),
         config=json.dumps({"environments": [environment], "plugins": ["/home/wilhelmina/p.py"]}),

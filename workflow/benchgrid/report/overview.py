@@ -30,11 +30,12 @@ from benchgrid.report.markup import (
     tag,
 )
 
+_MOST_NOISY_SHARE = 0.33
 _MOST_SETTINGS = 12
 _MOST_CHIPS_IN_ROW = 9
 _MOST_CHIPS = 2400
 # Dark is fast. One hue, so that it reads the same without colour vision.
-_SHADES = sns.blend_palette(["#1d4f9c", "#8dbbe6", "#dbe9f7", "#f7f9fb"], as_cmap=True)
+_SHADES = sns.blend_palette(["#5a9fe0", "#a9cdf0", "#e0ecf9", "#f7f9fb"], as_cmap=True)
 _PALEST_SLOWDOWN = 10
 
 
@@ -57,6 +58,10 @@ def heading(report: Report) -> Markup:
         alert = (
             "One round cannot measure noise, so this run names no winner. Set rounds to 3 or more."
         )
+    elif noisy > _MOST_NOISY_SHARE * len(report.timed):
+        alert = (
+            "Many cells are noisy. Measure again on an idle machine before you rely on these times."
+        )
     return tag(
         "header",
         tag("h1", "Which framework is fastest?"),
@@ -77,7 +82,7 @@ def sections(report: Report) -> list[Section]:
     key = note(
         "Time as a multiple of the best: 1 and dark is fastest. Each is a geometric mean over the "
         "cases that all in its column completed, so that all are judged on the same work. "
-        "A star marks one that did not complete every case, and a dash one with too few to rank."
+        "Bold is the best or within its noise; * did not complete every case; – too few to rank."
     )
     return [
         Section("overview", "Overview", join(*overviews, key), "Answer"),
@@ -123,7 +128,7 @@ def _headline(overall: Ranking, rows: pd.DataFrame) -> Markup:
         answer.append(_lead(among, f"of those that {everything}", "."))
     elif overall.common_cases < overall.cases:
         answer.append(
-            join(f"Only {complete[0]} {everything}." if complete else f"None {everything}.")
+            join(f"Only {complete[0]} {everything}." if complete else f"No framework {everything}.")
         )
     return paragraph(Markup(" ").join(answer))
 
@@ -148,7 +153,9 @@ def _slowdown(ranking: Ranking, name: str) -> Number:
         return Number(None, str)
     value = ranking.slowdown[name]
     paleness = min(1.0, math.log(value, _PALEST_SLOWDOWN)) ** 0.6
-    style = f"background:{to_hex(_SHADES(paleness))}" + (";color:#fff" if paleness < 0.14 else "")
+    style = f"background:{to_hex(_SHADES(paleness))}" + (
+        ";font-weight:700" if name in ranking.leaders else ""
+    )
     star = "*" if ranking.completed[name] < ranking.cases else ""
     text = (
         f"{value:.1f}"

@@ -30,7 +30,7 @@ _SECRET_WORDS = (
 )
 _ASSIGNED_SECRET = re.compile(
     rf"((?:{_SECRET_WORDS})\w{{0,30}}['\"]?\s?[=:]\s?['\"]?"
-    r"(?:Bearer |Basic )?|\bBearer )[^\s'\",;]{{6,}}",
+    r"(?:Bearer |Basic )?|\bBearer )[^\s'\",;]{6,}",
     re.I,
 )
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,20}://[^\s'\"<>]+", re.I)
@@ -42,7 +42,8 @@ _FOLDERS = re.compile(
 _HOME = re.compile(r"(?:/home|/Users|/users)/([\w.-]+)|(?<![\w~])~([a-z][\w.-]*)/")
 # Shorter values, such as "1" or "true", would match text that has nothing to do with them.
 _SHORTEST_SECRET = 6
-_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode", "backend", "architecture"]
+_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode"]
+_NOBODY = {"root", "home", "localhost"}
 _JSON_COLUMNS = ["params", "details", "gpus", "peaks", "software"]
 
 
@@ -54,7 +55,8 @@ class Redactor:
         for column, load in (("config", _load_yaml), ("software", json.loads)):
             for text in tables.machines[column].dropna():
                 variables += _variables_in(load(text))
-        known = {str(word) for name in _FIXED_WORDS[:-1] for word in tables.summary[name].unique()}
+        # A variable or a user may happen to be called "float32" or "jax". That gives nothing away.
+        known = _words(tables.summary, [*_FIXED_WORDS, "backend", "workload"]) | _NOBODY
         secrets = {str(value) for name, value in variables if not _is_tuning(name)} - known
         self._secrets = _any_of(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
 
@@ -117,6 +119,10 @@ class Redactor:
         if isinstance(value, str):
             return self._yaml(value) if key == "recipe" and value else self._text(value)
         return value
+
+
+def _words(frame: pd.DataFrame, columns: list[str]) -> set[str]:
+    return {str(word) for name in columns for word in frame[name].unique()}
 
 
 def _is_secret(name: str) -> bool:

@@ -56,7 +56,7 @@ def statuses(report: Report) -> Section:
         parts += [
             subheading("Cells that are not ok"),
             table(
-                ["Status", "Cells", "Machine", "Frameworks", "Workloads", "Reason"],
+                ["Status", "Reason", "Cells", "Machine", "Frameworks", "Workloads"],
                 (_failure(group, several, min(most_listed, 100)) for group in groups),
                 _MOST_GROUPS,
             ),
@@ -113,6 +113,7 @@ def _failure(group: pd.DataFrame, name_machine: bool, most_listed: int) -> list[
     alone = len(group) == 1
     return [
         _badge(first["status"], first["status"]),
+        join(reason, "" if alone else folded(counted(len(group), "cell"), tag("ul", *cells), rest)),
         Number(len(group), number),
         first["machine"] if name_machine else "",
         tag("span", listed(sorted(set(group["contender"]))), class_="case"),
@@ -122,5 +123,4 @@ def _failure(group: pd.DataFrame, name_machine: bool, most_listed: int) -> list[
             f" {first['case']}" if alone else "",
             class_="case",
         ),
-        join(reason, "" if alone else folded(counted(len(group), "cell"), tag("ul", *cells), rest)),
     ]

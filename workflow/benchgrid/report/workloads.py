@@ -114,7 +114,7 @@ def _against_size(report: Report, what: str, label: str, rows: pd.DataFrame, y: 
 
 def _error(report: Report, rows: pd.DataFrame) -> list[Markup]:
     inexact = rows[rows["rel_error"] > 0]
-    if len(inexact) < 2:
+    if len(inexact.drop_duplicates(["contender", "dtype"])) < 2:
         return []
     # Against the best of any dtype, since trading digits for speed is what this is about.
     alike = [name for name in CONTEST if name != "dtype"]
