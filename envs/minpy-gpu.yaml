@@ -9,9 +9,9 @@ dependencies:
   - six=1.17.0
   - tabulate=0.9.0
   - semantic_version=2.10.0
-  - cudatoolkit=11.7
-  - cudnn=8
-  - nccl
+  - cudatoolkit=11.7.1
+  - cudnn=8.9.7.29
+  - nccl=2.27.3.1
   - pip
   - pip:
       - mxnet-cu117==1.9.1

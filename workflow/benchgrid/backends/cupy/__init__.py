@@ -1,0 +1,69 @@
+"""CuPy: NumPy's interface on the GPU, with chains of elementwise operations fused."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, ClassVar
+
+import cupy
+import numpy as np
+
+from benchgrid.backends.base import Backend
+from benchgrid.backends.cupy import fused
+from benchgrid.cells import Target
+from benchgrid.errors import Unavailable
+from benchgrid.namespace import Array
+
+_FIRST_WITH_TF32 = 80
+
+
+class Cupy(Backend):
+    dtypes = ("float32", "float64", "float16", "tf32")
+    natives: ClassVar = fused.NATIVES
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.xp = fused.CupyNamespace(cupy)
+        # CuPy reads its switch at the first product. cuBLAS's own overrides it either way.
+        os.environ["CUPY_TF32"] = str(int(target.dtype == "tf32"))
+        os.environ.pop("NVIDIA_TF32_OVERRIDE", None)
+
+    def start(self) -> None:
+        try:
+            capability = cupy.cuda.Device().compute_capability
+        except RuntimeError as error:
+            raise Unavailable(f"CuPy finds no GPU: {error}") from error
+        if self.target.dtype == "tf32" and int(capability) < _FIRST_WITH_TF32:
+            raise Unavailable("this GPU has no TF32, which needs compute capability 8.0")
+        try:
+            # A compiled kernel and a cuBLAS call: a version can be too old for a card in either.
+            ones = cupy.ones((2, 2), self.target.storage_dtype)
+            cupy.dot(ones, ones).get()
+        except (RuntimeError, cupy.cuda.compiler.CompileException) as error:
+            raise Unavailable(
+                f"CuPy {self.version()} cannot run on this GPU (compute capability "
+                f"{capability[:-1]}.{capability[-1]}); it or the driver may be too old: {error}"
+            ) from error
+
+    def version(self) -> str:
+        return cupy.__version__
+
+    def facts(self) -> dict[str, Any]:
+        major, rest = divmod(cupy.cuda.runtime.runtimeGetVersion(), 1000)
+        return {"tf32": self.target.dtype == "tf32", "cuda": f"{major}.{rest // 10}"}
+
+    def fetch(self, array: Array) -> np.ndarray:
+        return cupy.asnumpy(array)
+
+    def wait(self, result: Any) -> None:
+        cupy.cuda.runtime.deviceSynchronize()
+
+    def device_of(self, array: Array) -> str:
+        return "gpu" if isinstance(array, cupy.ndarray) else "cpu"
+
+    def reset_device_peak(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+    def device_peak_bytes(self) -> int | None:
+        # The pool gives nothing back by itself, so its size is its high-water mark.
+        return cupy.get_default_memory_pool().total_bytes()

@@ -1,0 +1,77 @@
+"""A transfer between the host and the GPU, through the backend's `put` and `fetch`."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping
+
+import numpy as np
+
+from benchgrid.backends.base import Backend, Call
+from benchgrid.cells import DTYPE_BYTES, Case
+from benchgrid.errors import Unsupported, Wrong
+from benchgrid.reference.expected import Expected
+from benchgrid.trials.base import Finding, Trial, fetch_checked
+from benchgrid.workloads.base import Workload
+
+
+class TransferTrial(Trial):
+    def __init__(
+        self,
+        workload: Workload,
+        case: Case,
+        inputs: Mapping[str, np.ndarray],
+        expected: Expected,
+        backend: Backend,
+    ) -> None:
+        dtype = backend.target.storage_dtype
+        if backend.target.device == "cpu":
+            raise Unsupported("the CPU computes in host memory, so there is nothing to transfer")
+        if dtype == "bfloat16":
+            raise Unsupported("NumPy has no bfloat16, so the array would be converted on the way")
+        self.backend, self.uploads = backend, case.phase == "to_device"
+        self.pattern = inputs["pattern"].astype(dtype)
+        self.sent = np.resize(self.pattern, case.params["bytes"] // DTYPE_BYTES[dtype])
+        # Results are held until the next set-up, so that freeing them is not timed.
+        self.on_device: Any = None
+        self.on_host: Any = None
+        if self.uploads:
+            self.call = Call(self._to_device, "copy", setup=self._release)
+        else:
+            self.call = Call(self._to_host, "copy", setup=self._renew)
+
+    def _to_device(self) -> Any:
+        self.on_device = self.backend.put(self.sent)
+        self.backend.wait(self.on_device)
+        return self.on_device
+
+    def _to_host(self) -> Any:
+        self.on_host = self.backend.fetch(self.on_device)
+        return self.on_host
+
+    def _release(self) -> None:
+        self.on_device = self.on_host = None
+
+    def _renew(self) -> None:
+        """A fresh array for each call, since JAX and others keep an array's host copy."""
+        self._release()
+        self._to_device()
+
+    def check(self, run: Callable[[], Any]) -> Finding:
+        result = run()
+        # Not `sent`, into which a framework that mirrors its arrays on the host fetches.
+        due = np.resize(self.pattern, self.sent.size)
+        if not self.uploads:
+            _compare(result, due)
+        _compare(fetch_checked(self.backend, "the array", self.on_device), due)
+        return Finding(0.0)
+
+
+def _compare(arrived: np.ndarray, due: np.ndarray) -> None:
+    if np.shape(arrived) != due.shape:
+        raise Wrong(f"the array arrived with shape {np.shape(arrived)}, not {due.shape}")
+    changed = np.count_nonzero(arrived != due)
+    if changed:
+        raise Wrong(f"{changed} of the array's {due.size} entries changed on the way")
+
+
+prepare = TransferTrial
