@@ -59,6 +59,7 @@ BUILT_IN = (
     _built_in("cupy", "cupy:Cupy", gpu="cupy"),
     _built_in("cudamat", "cudamat:Cudamat", gpu=None),
     _built_in("pytorch", "pytorch:Pytorch", None, **_on_both("pytorch")),
+    _built_in("pytorch-compile", "pytorch:PytorchCompile", None, **_on_both("pytorch")),
     _built_in("jax", "jax:Jax", None, **_on_both("jax")),
 )
 

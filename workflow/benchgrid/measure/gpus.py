@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass
 
@@ -53,6 +54,19 @@ def visible_gpus() -> list[Gpu]:
             break  # CUDA, too, ignores everything from the first invalid entry on
         visible += matches
     return visible
+
+
+def why_no_gpu() -> str:
+    """The reason that `visible_gpus` is empty, and what to do about it."""
+    if shutil.which("nvidia-smi") is None:
+        return (
+            "nvidia-smi is not on PATH. If there is an NVIDIA GPU, install its driver; "
+            "in a container, pass the GPU in (docker run --gpus all)."
+        )
+    if not _cards():
+        return "nvidia-smi lists no GPU. Run it to see why: a new driver may need a reboot."
+    chosen = os.environ["CUDA_VISIBLE_DEVICES"]
+    return f'CUDA_VISIBLE_DEVICES="{chosen}" hides every GPU. Unset it, or name a GPU in it.'
 
 
 def other_users(gpu: Gpu) -> str | None:

@@ -16,7 +16,7 @@ from benchgrid.backends.numba.compiler import specialise
 from benchgrid.backends.numba.elementary import elementary, total
 from benchgrid.backends.numba.functions import xp
 from benchgrid.cells import Case, Target
-from benchgrid.errors import Unsupported
+from benchgrid.errors import Unavailable, Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.logistic_regression import RATE
 
@@ -79,6 +79,8 @@ class Numba(Backend):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
+        if numba.config.DISABLE_JIT:
+            raise Unavailable("NUMBA_DISABLE_JIT is set, so plain Python would be timed: unset it")
         self.xp = xp
         warnings.simplefilter("ignore", NumbaPerformanceWarning)
         if target.dtype in self.dtypes:

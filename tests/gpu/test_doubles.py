@@ -1,0 +1,60 @@
+"""The CuPy and cudamat backends, on stand-ins: their frameworks cannot run without a GPU."""
+
+from pathlib import Path
+
+import pytest
+
+from benchgrid.cells import Case, Status
+from tests.backends.test_contract import small_cases
+
+DOUBLES = Path(__file__).with_name("doubles")
+MATMUL = Case("matmul", {"n": 13})
+# Single rows, columns and steps, where cudamat's slices change their meaning.
+EDGES = [
+    Case("gemm", {"m": 1, "k": 3, "n": 1}),
+    Case("add", {"count": 1, "n": 3}),
+    Case("add", {"count": 35, "n": 3}),
+    Case("echo_state", {"units": 3, "steps": 1}),
+    Case("force", {"units": 1, "steps": 2}),
+    Case("activation", {"function": "softmax", "units": 2**18 + 1, "batch": 1}),
+    *(Case("transfer", {"bytes": 4008}, phase) for phase in ("to_device", "to_host")),
+]
+
+
+def on_double(bench, backend, cases, dtype="float32", **variables):
+    variables["PYTHONPATH"] = str(DOUBLES)
+    return bench.measure(backend, cases, device="gpu", threads=1, dtype=dtype, variables=variables)
+
+
+@pytest.mark.parametrize(
+    ("backend", "without"), [("cupy", set()), ("cudamat", {"garch", "logistic_regression"})]
+)
+def test_the_calls_agree_with_the_reference_however_often_they_run(bench, backend, without):
+    cases = [*small_cases(), *EDGES]
+    for case, outcome in zip(cases, on_double(bench, backend, cases)):
+        lacks = case.workload in without or case.phase == "backward"
+        if backend == "cupy" and case.workload == "adaptive_softmax":
+            continue  # beyond what the stand-in has
+        assert outcome.status is (Status.UNSUPPORTED if lacks else Status.OK), (case, outcome)
+
+
+def test_cudamat_counts_the_memory_that_it_holds(bench):
+    (outcome,) = on_double(bench, "cudamat", [MATMUL])
+    assert outcome.values["peak_memory_bytes"] == 3 * 13 * 13 * 4
+
+
+@pytest.mark.parametrize(
+    ("backend", "options", "status", "words"),
+    [
+        ("cudamat", {"CUDAMAT_FAULT": "no card"}, Status.UNAVAILABLE, "finds no GPU"),
+        ("cudamat", {"CUDAMAT_FAULT": "old build"}, Status.UNAVAILABLE, "too old"),
+        ("cudamat", {"CUDAMAT_FAULT": "small card"}, Status.OUT_OF_MEMORY, "could not allocate"),
+        ("cudamat", {"dtype": "float64"}, Status.UNSUPPORTED, "float64"),
+        ("cupy", {"CUPY_FAULT": "old build"}, Status.UNAVAILABLE, "too old"),
+        ("cupy", {"dtype": "tf32"}, Status.UNAVAILABLE, "has no TF32"),
+    ],
+)
+def test_a_card_that_cannot_do_it_is_named_as_the_cause(bench, backend, options, status, words):
+    (outcome,) = on_double(bench, backend, [MATMUL], **options)
+    assert outcome.status is status
+    assert words in outcome.reason

@@ -1,0 +1,72 @@
+"""What must hold of any GPU backend, shown on imaginary ones."""
+
+from pathlib import Path
+
+import pytest
+
+from benchgrid.cells import Case, Status
+from benchgrid.errors import UserError
+from benchgrid.workloads.base import all_workloads
+
+PLUGIN = Path(__file__).with_name("devices_plugin.py")
+KERNEL_S = 0.03
+MATMUL = Case("matmul", {"n": 5})
+TRANSFERS = [Case("transfer", {"bytes": 4008}, phase) for phase in ("to_device", "to_host")]
+
+
+def on_gpu(bench, backend, cases, **options):
+    return bench.measure(backend, cases, device="gpu", threads=1, plugin_files=[PLUGIN], **options)
+
+
+def test_the_clock_stops_only_when_the_device_has_finished(bench):
+    (waited,), (control,) = (on_gpu(bench, name, [MATMUL]) for name in ("queued", "never-waits"))
+    # A sleep is a lower bound on any machine, however fast or busy.
+    assert min(waited.values["first_call_s"], *waited.values["per_call_s"]) >= KERNEL_S
+    assert min(control.values["per_call_s"]) < KERNEL_S
+
+
+def test_no_transfer_is_inside_a_compute_timing(bench):
+    (outcome,) = on_gpu(bench, "queued", [MATMUL])
+    observed = outcome.values["observed"]
+    assert (observed["puts"], observed["fetches"]) == (2, 2)  # two inputs, and two checks
+
+
+def test_a_result_that_fell_back_to_the_cpu_is_wrong(bench):
+    outcomes = on_gpu(bench, "falls-back", [MATMUL]) + on_gpu(bench, "stays-on-the-host", TRANSFERS)
+    for outcome in outcomes:
+        assert outcome.status is Status.WRONG
+        assert "on the CPU, not the GPU" in outcome.reason
+        assert "per_call_s" not in outcome.values
+
+
+def test_a_simulated_device_has_no_time(bench):
+    for outcome in on_gpu(bench, "simulated", [MATMUL, *TRANSFERS]):
+        assert outcome.status is Status.UNAVAILABLE
+        assert not {"per_call_s", "first_call_s"} & set(outcome.values)
+
+
+def test_an_upload_makes_no_copy_on_the_host(bench):
+    (outcome,) = on_gpu(bench, "queued", TRANSFERS[:1], dtype="float64")
+    assert outcome.values["observed"]["puts"] > 2
+    assert outcome.values["observed"]["host_buffers"] == 1
+
+
+def test_each_download_is_of_a_fresh_array(bench):
+    (outcome,) = on_gpu(bench, "queued", TRANSFERS[1:])
+    assert outcome.values["observed"]["fetches"] > 4
+    assert outcome.values["observed"]["cached_fetches"] == 2  # the checks, after the timed fetch
+
+
+def test_a_transfer_that_loses_an_entry_is_wrong(bench):
+    for outcome in on_gpu(bench, "drops-the-last-entry", TRANSFERS):
+        assert outcome.status is Status.WRONG
+        assert outcome.reason == "1 of the array's 1002 entries changed on the way"
+
+
+def test_the_cpu_has_nothing_to_transfer(bench):
+    assert {one.status for one in bench.measure("numpy", TRANSFERS)} == {Status.UNSUPPORTED}
+
+
+def test_a_transfer_is_a_whole_number_of_entries():
+    with pytest.raises(UserError, match="such as 1008"):
+        all_workloads()["transfer"].work(Case("transfer", {"bytes": 1001}, "to_host"))

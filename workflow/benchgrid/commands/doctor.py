@@ -1,0 +1,164 @@
+"""Show what this machine has, which environments can run on it, and what would add noise.
+
+It starts each framework that is installed, in its conda environment or in this Python. It builds
+nothing and times nothing.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import Iterator
+
+from benchgrid import plugins
+from benchgrid.backends.catalog import all_backends
+from benchgrid.cells import Status, Target
+from benchgrid.environments.build import built_folder
+from benchgrid.environments.interpreter import entering
+from benchgrid.measure import system
+from benchgrid.measure.bench import cell_launch
+from benchgrid.measure.gpus import Gpu, other_users, visible_gpus, why_no_gpu
+from benchgrid.measure.machine import this_machine
+from benchgrid.measure.noise import sources_of_noise
+from benchgrid.measure.supervisor import Supervisor
+from benchgrid.plan.config import load_config
+from benchgrid.plan.plan import Environment, make_plan
+
+_OLDEST_CONDA = (24, 7, 1)
+_START_TIMEOUT_S = 120
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--configfile",
+        metavar="FILE",
+        type=Path,
+        help="check this config's environments (default: those of config.yaml, if it is here, "
+        "and all the built-in ones)",
+    )
+    parser.add_argument(
+        "--conda-prefix",
+        metavar="DIR",
+        type=Path,
+        default=os.environ.get("SNAKEMAKE_CONDA_PREFIX", ".snakemake/conda"),
+        help="where the environments are built (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    gpus = visible_gpus()
+    # Before any framework is started, which would itself be a load and a user of the GPU.
+    noise = [*sources_of_noise(), *filter(None, map(other_users, gpus))]
+    environments = _environments(arguments.configfile)
+    has_conda, conda = _conda()
+    print("Machine")
+    for name, text in [*_hardware(gpus), ("conda", conda)]:
+        _show(name, text)
+    print("\nEnvironments")
+    checker = _Checker(arguments.conda_prefix.expanduser(), has_conda, gpus)
+    for environment in environments:
+        for kind in environment.conda:
+            _show(f"{environment.name} ({kind})", checker.verdict(environment, kind))
+    print("\nNoise")
+    for line in noise or ["No source of noise was found."]:
+        print(textwrap.fill(line, 100, initial_indent="  - ", subsequent_indent="    "))
+    return 0
+
+
+def _show(name: str, text: str) -> None:
+    lines = textwrap.wrap(text, 73, break_long_words=False, break_on_hyphens=False)
+    print(f"  {name:<24} " + f"\n{'':27}".join(lines), flush=True)
+
+
+def _environments(configfile: Path | None) -> list[Environment]:
+    config = load_config([configfile] if configfile else [])
+    listed = list(config.values["environments"])
+    if configfile is None:
+        names = {one["name"] if isinstance(one, dict) else one for one in listed}
+        listed += [name for name in all_backends() if name not in names]
+    # Without workloads, so that no data is read and nothing is written.
+    values = {**config.values, "environments": listed, "workloads": {"matmul": {}}, "data": {}}
+    return make_plan(dataclasses.replace(config, values=values)).environments
+
+
+def _hardware(gpus: list[Gpu]) -> Iterator[tuple[str, str]]:
+    machine, quota = this_machine(), system.cpu_quota()
+    yield "CPU", f"{machine.cpu} ({machine.architecture})"
+    yield "CPUs usable", f"{machine.cores} of {os.cpu_count()}"
+    yield "CPU quota", f"{quota:g} CPUs" if quota else "none"
+    available = system.available_memory_bytes()
+    yield "memory", f"{available / 2**30:.1f} GiB available of {machine.memory_bytes / 2**30:.1f}"
+    if not gpus:
+        yield "GPU", f"none: {why_no_gpu()}"
+    for index, gpu in enumerate(gpus):
+        capability = f"compute capability {gpu.compute_capability or 'unknown'}"
+        memory = f"{gpu.memory_bytes / 2**30:.0f} GiB" if gpu.memory_bytes else "shared memory"
+        yield f"gpu:{index}", f"{gpu.name}, {memory}, {capability}, driver {gpu.driver}"
+
+
+def _conda() -> tuple[bool, str]:
+    """Whether Snakemake can build environments, and what was found."""
+    advice = "--use-conda needs conda 24.7.1 or later on PATH: `scripts/bootstrap` supplies it"
+    path = shutil.which("conda")
+    if path is None:
+        return False, f"not found. {advice}."
+    said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:3])) < _OLDEST_CONDA:
+        return False, f"{said or 'a conda that does not start'} at {path}. {advice}."
+    return True, f"{said.removeprefix('conda ')} at {path}"
+
+
+@dataclasses.dataclass(frozen=True)
+class _Checker:
+    conda_prefix: Path
+    has_conda: bool
+    gpus: list[Gpu]
+
+    def verdict(self, environment: Environment, kind: str) -> str:
+        if kind == "gpu" and not self.gpus:
+            return "cannot run: no NVIDIA GPU"
+        conda = environment.conda[kind]
+        folder = Path(conda) if conda else None
+        if folder and not folder.is_dir():
+            folder = built_folder(folder, self.conda_prefix)
+        starts, detail = self._start(environment, kind, folder)
+        if folder:
+            return f"ready: {detail}" if starts else f"cannot run: {detail}"
+        if conda is None:
+            if starts:
+                return f"ready in this Python: {detail}"
+            if plugins.is_plugin(environment.backend.source):
+                return f"cannot run: {detail}"
+            return f"cannot run: {detail}. It has no recipe: name your environment with `conda:`."
+        recipe = Path(conda).name
+        if self.has_conda:
+            unbuilt = f"not built: a run with --use-conda builds {recipe}"
+            return f"{unbuilt}. Without it, ready in this Python: {detail}" if starts else unbuilt
+        if starts:
+            return f"ready in this Python: {detail}"
+        return f"cannot run: {detail}, and there is no conda to build {recipe}"
+
+    def _start(self, environment: Environment, kind: str, folder: Path | None) -> tuple[bool, str]:
+        """Whether the backend starts, and its version or else the cause."""
+        variables = {
+            **(entering(folder) if folder else {}),
+            **environment.variables,
+            "CUDA_VISIBLE_DEVICES": self.gpus[0].uuid if kind == "gpu" else "",
+        }
+        python = str(folder / "bin" / "python") if folder else sys.executable
+        launch = cell_launch(environment.backend, Target(kind), variables, python=python)
+        launch = dataclasses.replace(launch, service="benchgrid.measure.checkup:CheckupService")
+        with tempfile.TemporaryDirectory() as scratch, Supervisor(launch) as supervisor:
+            log = Path(scratch, "log")
+            outcome = supervisor.run({}, _START_TIMEOUT_S, log)
+            if outcome.status is Status.OK:
+                return True, f"version {supervisor.facts['framework_version']}"
+        return False, str(outcome.reason).removesuffix(f" (log: {log})")
