@@ -42,7 +42,17 @@ for _name in ("add", "sub", "mul", "truediv"):
         setattr(ndarray, _method, _on_device(getattr(np.ndarray, _method)))
 for _method in ("__getitem__", "dot", "max", "mean", "sum"):
     setattr(ndarray, _method, _on_device(getattr(np.ndarray, _method)))
-for _name in ("log", "matmul", "maximum", "ones", "stack", "sum", "tanh", "transpose", "zeros_like"):
+for _name in (
+    "log",
+    "matmul",
+    "maximum",
+    "ones",
+    "stack",
+    "sum",
+    "tanh",
+    "transpose",
+    "zeros_like",
+):
     globals()[_name] = _on_device(getattr(np, _name))
 
 asnumpy = ndarray.get
