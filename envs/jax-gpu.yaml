@@ -4,3 +4,4 @@ dependencies:
   - numpy=2.5.4
   - jax=0.10.2
   - jaxlib=0.10.2=cuda*
+  - cuda-version=12.9

@@ -149,10 +149,7 @@ class _Adapt(_Pass):
                 operands = [value.lhs, value.rhs]
                 statement.value = yield from _calling(xp.matmul, operands, block, loc)
             elif operation == "call" and value.args:
-                if any(_constant(state, value.func) is one for one in _TAKE_TUPLES):
-                    listed = ir_utils.guard(ir_utils.get_definition, state.func_ir, value.args[0])
-                    if getattr(listed, "op", None) == "build_list" and listed.items:
-                        listed.op = "build_tuple"
+                _pass_list_as_tuple(state, value)
             if real is np.float32 and _may_widen(state, value):
                 wide = block.scope.make_temp(loc)
                 yield ir.Assign(statement.value, wide, loc)
@@ -170,12 +167,12 @@ class _DropIdleCasts(_Pass):
         kept: list[Any] = []
         for statement in block.body:
             value = _assigned(statement)
-            if getattr(value, "op", None) == "call" and _constant(state, value.func) is _narrow:
-                if state.typemap[value.args[0].name] == state.typemap[statement.target.name]:
-                    kept.pop()
-                    kept[-1].target = statement.target
-                    continue
-            kept.append(statement)
+            cast = getattr(value, "op", None) == "call" and _constant(state, value.func) is _narrow
+            if cast and state.typemap[value.args[0].name] == state.typemap[statement.target.name]:
+                kept.pop()  # the statement that loads `_narrow`
+                kept[-1].target = statement.target
+            else:
+                kept.append(statement)
         return iter(kept)
 
 
@@ -207,6 +204,14 @@ def _calling(function: Any, arguments: list[Any], block: Any, loc: Any) -> Any:
     callee = block.scope.make_temp(loc)
     yield ir.Assign(ir.Global(function.__name__, function, loc), callee, loc)
     return ir.Expr.call(callee, arguments, (), loc)
+
+
+def _pass_list_as_tuple(state: Any, call: Any) -> None:
+    """Numba joins the arrays of a tuple, but not those of a list."""
+    if any(_constant(state, call.func) is one for one in _TAKE_TUPLES):
+        listed: Any = ir_utils.guard(ir_utils.get_definition, state.func_ir, call.args[0])
+        if getattr(listed, "op", None) == "build_list" and listed.items:
+            listed.op = "build_tuple"
 
 
 def _may_widen(state: Any, value: Any) -> bool:
