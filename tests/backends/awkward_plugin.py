@@ -18,6 +18,7 @@ LRN = Lrn(5, 1.5, alpha=1.0, beta=0.75)
 BODIES = {
     "lrn then pool": [Conv(16, 3), Relu(), LRN, MaxPool(3, 2)],
     "pool then lrn": [Conv(16, 3), Relu(), MaxPool(3, 2), LRN, Conv(16, 1)],
+    "pool then dense": [Conv(16, 3), Relu(), MaxPool(3, 2)],
     "inception": [
         Conv(16, 3),
         BatchNorm(),

@@ -10,6 +10,7 @@ import chainer
 import chainer.functions as F
 import chainer.links as L
 import numpy as np
+from chainer.backends import intel64
 
 from benchgrid import layers
 from benchgrid.namespace import Array
@@ -179,11 +180,24 @@ class Builder:
         return link
 
 
+class _PlainLayout(chainer.FunctionNode):
+    """Takes an array, and its gradient, out of iDeep's layouts."""
+
+    def forward(self, inputs: tuple[Array]) -> tuple[Array]:
+        return (np.asarray(inputs[0]),)
+
+    def backward(self, indexes: Any, gradients: tuple[Array]) -> tuple[Array]:
+        return _PlainLayout().apply(gradients)
+
+
 def _lrn(layer: layers.Lrn, x: Array) -> Array:
+    constants = (layer.size, layer.k, layer.alpha, layer.beta)
+    if not (chainer.config.enable_backprop and intel64.should_use_ideep(">=auto")):
+        return F.local_response_normalization(x, *constants)
     # From 16 channels on, the gradient of iDeep's LRN is wrong.
-    use_ideep = "never" if chainer.config.enable_backprop else chainer.config.use_ideep
-    with chainer.using_config("use_ideep", use_ideep):
-        return F.local_response_normalization(x, layer.size, layer.k, layer.alpha, layer.beta)
+    with chainer.using_config("use_ideep", "never"):
+        y = F.local_response_normalization(*_PlainLayout().apply((x,)), *constants)
+    return _PlainLayout().apply((y,))[0]
 
 
 _ATTRIBUTES = {

@@ -14,7 +14,7 @@ from benchgrid.backends.model import Labelled, Model
 from benchgrid.backends.mxnet import Mxnet
 from benchgrid.backends.mxnet.blocks import Builder, Composed
 from benchgrid.namespace import Array
-from benchgrid.workloads.network_layers import Weight
+from benchgrid.workloads.network_layers import Weight, walk
 
 MODE = "graph"
 
@@ -66,6 +66,11 @@ class MxnetModel(Model):
         nd.waitall()
 
     def forward(self, x: np.ndarray) -> Call:
+        target = self.backend.target
+        # oneDNN's pass fuses layers for inference, but mixes up the weights of a Sum's branches.
+        has_sum = any(isinstance(layer, layers.Sum) for layer in walk(self.network.layers))
+        if (target.device, target.dtype) == ("cpu", "float32") and not has_sum:
+            _hybridized(self.net, backend="MKLDNN")
         return Call(self.backend.waiting(self.net, self._put(x)), MODE)
 
     def translate(self, x: np.ndarray) -> Call:
