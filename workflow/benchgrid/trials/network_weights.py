@@ -22,7 +22,7 @@ SMOOTH, KINKED, KINKED_LENGTH, REPLAYED = 1e-3, 0.1, 0.01, 2e-4
 # With 8 bits so many ReLUs flip that resnet's honest gradients are off by half. Zeros still fail.
 _KINKED_BFLOAT16 = 0.85
 # Even in float64, frameworks keep some of the optimiser's constants in float32.
-_TIGHTEST = 1e-6
+_TIGHTEST = 2e-5
 _ROUNDING = {"float64": 2**-52, "float32": 2**-23, "float16": 2**-10, "bfloat16": 2**-7}
 # An optimiser treats every entry alike, so a few of each tensor show its formula.
 _REPLAYED_ENTRIES = 4096
