@@ -27,14 +27,13 @@ def on_double(bench, backend, cases, dtype="float32", **variables):
 
 
 @pytest.mark.parametrize(
-    ("backend", "without"), [("cupy", set()), ("cudamat", {"garch", "logistic_regression"})]
+    ("backend", "without"),
+    [("cupy", set()), ("cudamat", {"garch", "logistic_regression", "adaptive_softmax"})],
 )
 def test_the_calls_agree_with_the_reference_however_often_they_run(bench, backend, without):
     cases = [*small_cases(), *EDGES]
     for case, outcome in zip(cases, on_double(bench, backend, cases)):
         lacks = case.workload in without or case.phase == "backward"
-        if backend == "cupy" and case.workload == "adaptive_softmax":
-            continue  # beyond what the stand-in has
         assert outcome.status is (Status.UNSUPPORTED if lacks else Status.OK), (case, outcome)
 
 

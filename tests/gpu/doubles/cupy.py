@@ -40,19 +40,11 @@ class ndarray:
 for _name in ("add", "sub", "mul", "truediv"):
     for _method in (f"__{_name}__", f"__r{_name}__", f"__i{_name}__"):
         setattr(ndarray, _method, _on_device(getattr(np.ndarray, _method)))
-for _method in ("__getitem__", "dot", "max", "mean", "sum"):
+for _method in ("__getitem__", "__setitem__", "dot", "max", "mean", "sum"):
     setattr(ndarray, _method, _on_device(getattr(np.ndarray, _method)))
-for _name in (
-    "log",
-    "matmul",
-    "maximum",
-    "ones",
-    "stack",
-    "sum",
-    "tanh",
-    "transpose",
-    "zeros_like",
-):
+for _name in ("arange", "ones", "zeros_like", "reshape", "stack", "take", "transpose"):
+    globals()[_name] = _on_device(getattr(np, _name))
+for _name in ("exp", "log", "matmul", "max", "maximum", "sum", "tanh"):
     globals()[_name] = _on_device(getattr(np, _name))
 
 asnumpy = ndarray.get

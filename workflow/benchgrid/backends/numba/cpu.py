@@ -18,7 +18,6 @@ from benchgrid.backends.numba.functions import xp
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported
 from benchgrid.namespace import Array
-from benchgrid.workloads.logistic_regression import RATE
 
 # Below this many entries, waking other threads takes longer than the work that they would save.
 PARALLEL_ENTRIES = 2**16
@@ -26,6 +25,13 @@ _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError, NotImplementedError)
 _CACHE_LINE_ENTRIES = 16
 
 Inputs = Sequence[np.ndarray]
+_jit = functools.partial(numba.njit, error_model="numpy", fastmath={"contract"})
+
+
+def _with_scalar_result(kernel: loops.Kernel, *arguments: Any) -> Callable[[], Any]:
+    return functools.partial(
+        _on_first_call(lambda *_: _compiled(_jit(kernel), arguments)), *arguments
+    )
 
 
 def _add(backend: Numba, case: Case, inputs: Inputs) -> Call:
@@ -47,14 +53,17 @@ def _activation(backend: Numba, case: Case, inputs: Inputs) -> Call:
 
 
 def _garch(backend: Numba, case: Case, inputs: Inputs) -> Call:
-    return backend.native(loops.garch(backend.real), [inputs[0], np.array(inputs[1:])])
+    real, kernel = backend.real, _jit(loops.garch(backend.real))
+    y, model = backend.put(inputs[0]), backend.put(np.array(inputs[1:]))
+    # Numba returns a scalar as Python's float. This call is too short for a further wrapper.
+    return Call(lambda: real(kernel(y, model)), "native")
 
 
 def _logistic_regression(backend: Numba, case: Case, inputs: Inputs) -> Call:
     # The threads go to BLAS: a second pool, spinning between its calls, would slow it.
     learns = case.phase == "train_step"
-    kernel = loops.logistic_regression(backend.maths, backend.real(RATE), learns)
-    return backend.native(kernel, inputs)
+    kernel = loops.logistic_regression(backend.maths, backend.real, learns)
+    return Call(_with_scalar_result(kernel, *map(backend.put, inputs)), "native")
 
 
 def _echo_state(backend: Numba, case: Case, inputs: Inputs) -> Call:
@@ -63,6 +72,19 @@ def _echo_state(backend: Numba, case: Case, inputs: Inputs) -> Call:
 
 def _force(backend: Numba, case: Case, inputs: Inputs) -> Call:
     return backend.native(loops.force(backend.maths, backend.real, case.params["steps"]), inputs)
+
+
+def _adaptive_softmax(backend: Numba, case: Case, inputs: Inputs) -> Call:
+    learns = case.phase == "train_step"
+    kernel = loops.adaptive_softmax(backend.maths, backend.real, learns)
+    x, *arrays = map(backend.put, inputs)
+    run = _with_scalar_result(kernel, x, tuple(arrays[::2]), tuple(arrays[1::2]))
+
+    def flattened() -> list[Array]:
+        loss, others = run()
+        return [loss, *others]
+
+    return Call(flattened if learns else run, "native")
 
 
 class Numba(Backend):
@@ -75,6 +97,8 @@ class Numba(Backend):
         ("logistic_regression", "train_step"): _logistic_regression,
         ("echo_state", "forward"): _echo_state,
         ("force", "forward"): _force,
+        ("adaptive_softmax", "forward"): _adaptive_softmax,
+        ("adaptive_softmax", "train_step"): _adaptive_softmax,
     }
 
     def __init__(self, target: Target) -> None:
@@ -104,10 +128,9 @@ class Numba(Backend):
         return self.target.threads > 1 and any(one.size >= PARALLEL_ENTRIES for one in arrays)
 
     def native(self, kernel: loops.Kernel, inputs: Inputs, parallel: bool = False) -> Call:
-        jit = numba.njit(parallel=parallel, error_model="numpy", fastmath={"contract"})
-        arrays = [self.put(array) for array in inputs]
-        compiled = _on_first_call(lambda *_: _compiled(jit(kernel), arrays))
-        return Call(functools.partial(compiled, *arrays), "native")
+        """For a kernel that returns only arrays, which can be called with nothing around it."""
+        jitted = _jit(kernel, parallel=parallel)
+        return Call(functools.partial(jitted, *map(self.put, inputs)), "native")
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def build(*arrays: Array) -> Callable[..., Any]:
@@ -145,10 +168,10 @@ def _compiled(call: Any, arrays: Sequence[Array]) -> Callable[..., Any]:
     casts = [
         np.dtype(str(numba.types.unliteral(one))).type
         if isinstance(one, (numba.types.Number, numba.types.Boolean))
-        else np.asarray
+        else loops.unchanged
         for one in (returned if several else [returned])
     ]
-    if all(cast is np.asarray for cast in casts):
+    if all(cast is loops.unchanged for cast in casts):
         return call
     if several:
         return lambda *arrays: [cast(one) for cast, one in zip(casts, call(*arrays))]

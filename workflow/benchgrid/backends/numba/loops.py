@@ -1,7 +1,8 @@
 """The built-in workloads as Numba's users write them: explicit loops, and BLAS for products.
 
 Each function returns a Python function for `numba.njit`. Loops compile several times faster than
-array expressions, which matters because every cell compiles afresh.
+array expressions, which matters because every cell compiles afresh. Their constants are repeated
+here, since importing a workload would make every Numba result depend on its source.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import math
 from typing import Any, Callable
 
 import numpy as np
-from numba import prange
+from numba import njit, prange
 
 from benchgrid.backends.numba.elementary import Elementary, Scalar, total
 
@@ -94,8 +95,8 @@ def garch(real: Any) -> Kernel:
     return kernel
 
 
-def logistic_regression(maths: Elementary, rate: Any, learns: bool) -> Kernel:
-    softplus, logistic = maths.softplus, maths.logistic
+def logistic_regression(maths: Elementary, real: Any, learns: bool) -> Kernel:
+    softplus, logistic, rate = maths.softplus, maths.logistic, real(0.01)
 
     def loss(w: Any, x: Any, y: Any) -> Any:
         z, labels = np.dot(x, w).reshape(y.size), y.reshape(y.size)
@@ -159,5 +160,60 @@ def force(maths: Elementary, real: Any, steps: int) -> Kernel:
                     for j in range(n):
                         p[i, j] -= ck * k[j]
         return zs, w
+
+    return kernel
+
+
+def adaptive_softmax(maths: Elementary, real: Any, learns: bool) -> Kernel:
+    """The loss, and if it learns a list of the gradients and then the new weights."""
+    exp, rate = maths.exp, real(0.01)
+
+    @njit(error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+    def cross_entropy(logits: Any, labels: Any, share: Any) -> Any:
+        """If it learns, `logits` is left holding the gradient."""
+        losses = np.empty(labels.size, logits.dtype)
+        for i in range(labels.size):
+            row = logits[i]
+            top = chosen = row[labels[i]]
+            for j in range(row.size):
+                top = max(top, row[j])
+            for j in range(row.size):
+                row[j] = exp(row[j] - top)
+            whole = total(row)
+            losses[i] = math.log(whole) + top - chosen
+            if learns:
+                scale = share / whole
+                for j in range(row.size):
+                    row[j] *= scale
+                row[labels[i]] -= share
+        return total(losses) * share
+
+    def kernel(x: Any, weights: Any, indices: Any) -> Any:
+        share = real(1 / x.shape[0])
+        error = np.dot(x, weights[0])
+        loss = cross_entropy(error, indices[0], share)
+        results = [np.dot(x.T, error) if learns else x]
+        for k in range(1, len(weights), 2):
+            chosen = indices[k]
+            rows = np.empty((chosen.size, x.shape[1]), x.dtype)
+            for i in range(chosen.size):
+                for j in range(x.shape[1]):
+                    rows[i, j] = x[chosen[i], j]
+            narrow = np.dot(rows, weights[k])
+            error = np.dot(narrow, weights[k + 1])
+            loss += cross_entropy(error, indices[k + 1], share)
+            if learns:
+                results.append(np.dot(rows.T, np.dot(error, weights[k + 1].T)))
+                results.append(np.dot(narrow.T, error))
+        if not learns:
+            return loss
+        for k in range(len(weights)):
+            weight, gradient = weights[k], results[k]
+            moved = np.empty(weight.shape, x.dtype)
+            for i in range(weight.shape[0]):
+                for j in range(weight.shape[1]):
+                    moved[i, j] = weight[i, j] - rate * gradient[i, j]
+            results.append(moved)
+        return loss, results
 
     return kernel
