@@ -1,6 +1,4 @@
-"""Measures every workload in every environment, then renders reports/index.html."""
-
-
+# Measures every workload in every environment, then renders reports/index.html.
 include: "workflow/Snakefile"
 
 

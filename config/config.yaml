@@ -30,6 +30,8 @@ workloads:
   echo_state: {}
   force: {}
   transfer: {}
+  matmul_cost: {}
+  adaptive_softmax: {}
   lstm: {}
   lstm_stack: {}
   mnist_mlp: {}

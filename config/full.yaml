@@ -36,6 +36,9 @@ workloads:
   logistic_regression: {batch: [256], features: [500], classes: [250]}
   echo_state: {units: [100, 1000], steps: [1000]}
   force: {units: [1000], steps: [14400]}
+  # The original limits, 2048, 2048 and 65536, are opt-in. These predict adaptive_softmax below.
+  matmul_cost: {max_batch: [2560], max_hidden: [512], max_classes: [50000]}
+  adaptive_softmax: {vocab: [50000], hidden: [512], batch: [2560], tails: [0, 2], phase: [forward, train_step]}
   lstm: {batch: [64], steps: [50], features: [128], units: [64], phase: [forward, train_step, epoch]}
   lstm_stack: {batch: [16], phase: [forward, train_step]}
   mnist_mlp:

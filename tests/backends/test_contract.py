@@ -9,14 +9,16 @@ from benchgrid.workloads.base import all_workloads
 from tests.support import CPU_BACKENDS
 
 WITHOUT_AUTODIFF = {"numpy", "numpy-mkl", "numba"}
+NEEDED_SIZES = {"adaptive_softmax": {"vocab": [301], "hidden": [67], "batch": [21], "tails": [2]}}
 
 
 def small_cases():
     """Odd, unequal sizes, so that a transposed or truncated result cannot pass."""
     for workload in all_workloads().values():
         if workload.kind == "array":
-            sizes = dict(zip(workload.axes, [13, 7, 5]))
-            axes = [workload.choices.get(axis, [sizes[axis]]) for axis in workload.axes]
+            sizes = {axis: [size] for axis, size in zip(workload.axes, [13, 7, 5])}
+            sizes.update(workload.choices, **NEEDED_SIZES.get(workload.name, {}))
+            axes = [sizes[axis] for axis in workload.axes]
             for phase, *values in itertools.product(workload.phases, *axes):
                 yield Case(workload.name, dict(zip(workload.axes, values)), phase)
 

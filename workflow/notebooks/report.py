@@ -7,7 +7,7 @@
 # %%
 from IPython.display import HTML, display
 
-from benchgrid.report import overview, roofline, trust, workloads
+from benchgrid.report import overview, roofline, softmax, trust, workloads
 from benchgrid.report.context import Report
 
 # %% tags=["parameters"]
@@ -22,6 +22,9 @@ display(HTML(overview.heading(report)), *overview.sections(report))
 
 # %%
 display(*workloads.sections(report))
+
+# %%
+display(*softmax.sections(report.rows))
 
 # %%
 display(*roofline.sections(report))

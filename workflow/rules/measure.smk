@@ -10,9 +10,9 @@ rule make_references:
         driver_environment
     threads: invocation.whole_machine
     resources:
+        **invocation.placement("cpu"),
         mem_mb=requested("mem_mb", lambda w: invocation.requests(w.attempt)["references"]),
         runtime=requested("runtime", lambda w: invocation.requests(w.attempt)["references"]),
-        **invocation.placement("cpu"),
     shell:
         "{STAGE} make_references {log:q}"
 
@@ -30,9 +30,9 @@ rule measure_on_cpu:
         lambda wildcards: invocation.job(wildcards)["recipe"]
     threads: invocation.whole_machine
     resources:
+        **invocation.placement("cpu"),
         mem_mb=requested("mem_mb", invocation.job),
         runtime=requested("runtime", invocation.job),
-        **invocation.placement("cpu"),
     shell:
         "{STAGE} measure_round {log:q} {wildcards.job:q}"
 
@@ -43,6 +43,6 @@ use rule measure_on_cpu as measure_on_gpu with:
     log:
         RULE_LOGS / "gpu" / "{job}.log",
     resources:
+        **invocation.placement("gpu"),
         mem_mb=requested("mem_mb", invocation.job),
         runtime=requested("runtime", invocation.job),
-        **invocation.placement("gpu"),

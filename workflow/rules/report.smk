@@ -30,6 +30,6 @@ rule render_report:
     conda:
         driver_environment
     params:
-        code=code_digest("analysis", "report", "notebooks"),
+        code=code_digest("analysis", "report", "softmax", "notebooks"),
     shell:
         "{STAGE} render_report {log:q} {output.winners:q}"

@@ -7,9 +7,9 @@ rule find_machine:
     conda:
         driver_environment
     resources:
+        **invocation.placement("cpu"),
         mem_mb=500,
         runtime=5,
-        **invocation.placement("cpu"),
     shell:
         "{STAGE} find_machine {log:q} {output:q}"
 
@@ -20,9 +20,9 @@ use rule find_machine as find_gpu_machine with:
     log:
         RULE_LOGS / "find_gpu_machine.log",
     resources:
+        **invocation.placement("gpu"),
         mem_mb=500,
         runtime=5,
-        **invocation.placement("gpu"),
 
 
 checkpoint schedule_jobs:

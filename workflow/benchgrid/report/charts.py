@@ -102,7 +102,8 @@ def dots(caption: tuple[str, str], rows: pd.DataFrame, x: Quantity, palette: Pal
         axes = drawn.axes
         if x.bounds:
             colours = [palette[name].colour for name in rows["contender"]]
-            axes.hlines(rows["place"], *(rows[end] for end in x.bounds), colors=colours, alpha=0.6)
+            low, high = x.bounds
+            axes.hlines(rows["place"], rows[low], rows[high], colors=colours, alpha=0.6)
         draw_points(axes, rows, x.column, "place", palette)
         log_axis(axes.xaxis, x.extent(rows), x.show, binary=x.binary)
         axes.set_yticks(rows["place"], names)

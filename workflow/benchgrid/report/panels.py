@@ -83,6 +83,7 @@ def log_axis(
     binary: bool = False,
 ) -> None:
     """Fit the axis to `values`, with round ticks unless others are given."""
+    values = np.asarray(values, float)
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     pad = max((high / low) ** 0.07, 1.25 if ticks is None else 1.02)
     low, high = low / pad, high * pad

@@ -8,6 +8,7 @@ import math
 import statistics
 from typing import Any, Sequence
 
+import numpy as np
 from scipy.special import stdtrit
 
 from benchgrid.cells import Status
@@ -39,10 +40,22 @@ def estimate(round_medians: Sequence[float]) -> dict[str, float]:
     }
 
 
+def combined_details(rounds: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The first round's, but with the median over rounds of each time in a list `*_values`."""
+    return {
+        key: np.median([one[key] for one in rounds], axis=0).tolist()
+        if key.endswith("_values")
+        else value
+        for key, value in (rounds[0] if rounds else {}).items()
+        if all(key in one for one in rounds)
+    }
+
+
 def combine_rounds(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Summary columns. Only the last record can be a failure, and then no time is given."""
     last = records[-1]
-    observed, details = last.get("observed", {}), dict(records[0].get("details", {}))
+    observed = last.get("observed", {})
+    details = combined_details([one["details"] for one in records if "details" in one])
     errors = [one["rel_error"] for one in records if one.get("rel_error") is not None]
     row = {
         "status": last["status"],

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from benchgrid.errors import UserError
 from benchgrid.files import atomically
 from benchgrid.locations import RESULTS
+from benchgrid.results.matmul_costs import write_matmul_costs
 from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, TABLES
 
 
@@ -33,6 +34,7 @@ def write_tables(run: Path, tables: Tables) -> None:
         ]
         with atomically(run / RESULTS / f"{name}.parquet") as partial:
             pq.write_table(pa.Table.from_arrays(columns, schema=schema), partial)
+    write_matmul_costs(run, tables.summary)
 
 
 def read_tables(run: Path) -> Tables:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
@@ -73,10 +74,10 @@ class ArrayWorkload(Workload):
         method = getattr(self.definition, name, None)
         if method is None:
             return None
-        named = accepted_by(method, {**case.params, "phase": case.phase, "data": case.data})
-        if "phase" in named and "phase" not in method.__code__.co_varnames:
-            named = dict(case.params)  # `**axes` means the axes alone
-        return method(*arguments, **named)
+        # `**axes` means the axes alone.
+        parameters = inspect.signature(method).parameters
+        others = {key: getattr(case, key) for key in ("phase", "data") if key in parameters}
+        return method(*arguments, **accepted_by(method, {**case.params, **others}))
 
 
 def workload(

@@ -1,5 +1,4 @@
-"""Builds one recipe, in a Snakemake run of its own. See benchgrid/environments/build.py."""
-
+# Builds one recipe, in a Snakemake run of its own. See benchgrid/environments/build.py.
 import os
 
 

@@ -13,7 +13,7 @@ from chainer.backend import get_array_module
 from benchgrid.namespace import Array, Namespace
 
 
-def _full(shape: Sequence[int], value: float, like: Array) -> Array:
+def _full(shape: Sequence[int], value: Any, like: Array) -> Array:
     return chainer.as_variable(get_array_module(like).full(shape, value, like.dtype))
 
 

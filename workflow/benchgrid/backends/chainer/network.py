@@ -132,7 +132,7 @@ class ChainerModel(Model):
             examples and chainer.datasets.TupleDataset(*map(self.backend.cast, examples))
             for examples in (training, held_out)
         ]
-        trainers = []
+        trainers: list[Trainer] = []
 
         def run() -> tuple[float, float | None]:
             trainer = trainers.pop()

@@ -29,7 +29,8 @@ class NumpyKernels(Kernels):
 
     def take_gradient(self, gradient: Array, x: Array, indices: Array, axis: int) -> Array:
         total = np.zeros_like(x)
-        np.add.at(total, (*[slice(None)] * axis, indices), gradient)
+        places: Any = (*[slice(None)] * axis, indices)
+        np.add.at(total, places, gradient)
         return total
 
 

@@ -1,0 +1,139 @@
+"""A cost table, measured and validated as any cell is, but outside the workflow."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchgrid.backends.catalog import all_backends
+from benchgrid.cells import DTYPE_BYTES, Case, Status, Target
+from benchgrid.environments.interpreter import entering
+from benchgrid.errors import Unavailable, did_you_mean
+from benchgrid.measure import bench
+from benchgrid.measure.gpus import visible_gpus
+from benchgrid.measure.machine import this_machine
+from benchgrid.measure.supervisor import Launch, Supervisor
+from benchgrid.measure.system import available_memory_bytes
+from benchgrid.softmax.ladder import REPEATS, check_limits, check_whole
+
+_TIMEOUT_S, _BUDGET_S = 6 * 3600, 0.01
+# A float64 array and its reference, at the least.
+_HOST_BYTES_PER_ENTRY = 16
+
+
+def measure_matmul_costs(
+    max_batch: int,
+    max_hidden: int,
+    max_classes: int,
+    repeats: int = REPEATS,
+    device: str = "cpu",
+    dtype: Any = "float32",
+    *,
+    backend: str | None = None,
+    conda: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """The milliseconds of (batch x hidden)(hidden x classes) up to these limits, as plain JSON.
+
+    Each point is the median of up to `repeats` samples. `backend` is by default NumPy on the CPU
+    and CuPy on a GPU. It runs in a new process of the current Python, or of the environment in the
+    folder `conda`. Raises ValueError for bad arguments, and benchgrid.Unavailable if the
+    measurement cannot be made here.
+    """
+    check_limits(max_batch, max_hidden, max_classes)
+    check_whole(repeats=repeats, threads=1 if threads is None else threads)
+    batch, hidden, classes = int(max_batch), int(max_hidden), int(max_classes)
+    device, dtype = _device_name(device), _dtype_name(dtype)
+    backend = backend or ("numpy" if device == "cpu" else "cupy")
+    machine = this_machine()
+    threads = int(threads or machine.cores)
+    refusal = machine.refusal(device, threads) or _too_large(batch, hidden, classes)
+    if refusal:
+        raise Unavailable(f"The costs cannot be measured: {refusal}.")
+    params = {"max_batch": batch, "max_hidden": hidden, "max_classes": classes}
+    case = Case("matmul_cost", {**params, "repeats": int(repeats)})
+    values = _measure(_launch(backend, device, dtype, threads, conda), case)
+    setting = [f"{backend} {values['framework_version']}", device, dtype, f"threads={threads}"]
+    return {
+        **values["details"],
+        "measured_on": [*setting, machine.name],
+        "warnings": [values["warning"].partition(";")[0]] if values["warning"] else [],
+    }
+
+
+def _launch(
+    backend: str, device: str, dtype: str, threads: int, conda: str | os.PathLike[str] | None
+) -> Launch:
+    backends, kind = all_backends(), device.partition(":")[0]
+    if backend not in backends:
+        raise ValueError(
+            f'"{backend}" is not a backend.{did_you_mean(backend, backends)} '
+            f"Choose from {', '.join(backends)}."
+        )
+    if kind not in backends[backend].recipes:
+        raise ValueError(f"{backend} does not compute on a {kind.upper()}. Choose another backend.")
+    if dtype == "tf32" and kind == "cpu":
+        raise ValueError("tf32 is a format of NVIDIA GPUs. Choose another dtype.")
+    folder = Path(conda).resolve() if conda else None
+    if folder and not (folder / "bin" / "python").exists():
+        raise ValueError(f"{conda} has no bin/python. Name the folder of an environment.")
+    gpu = visible_gpus()[int(device[4:])].uuid if kind == "gpu" else ""
+    return bench.cell_launch(
+        backends[backend],
+        Target(kind, dtype, threads),
+        {**(entering(folder) if folder else {}), "CUDA_VISIBLE_DEVICES": gpu},
+        python=str(folder / "bin" / "python") if folder else sys.executable,
+    )
+
+
+def _measure(launch: Launch, case: Case) -> dict[str, Any]:
+    scratch = Path(tempfile.mkdtemp(prefix="benchgrid-"))
+    log, files = scratch / "measure.log", (scratch / "reference.json", scratch / "inputs.npy")
+    task = bench.Task(case, "benchgrid.workloads.matmul_cost", "matmul_cost", *files)
+    names_log = False
+    try:
+        with Supervisor(bench.reference_launch()) as supervisor:
+            bench.make_reference(supervisor, task, _TIMEOUT_S, log)
+        with Supervisor(launch) as supervisor:
+            outcome = bench.measure_round(supervisor, task, _BUDGET_S, _TIMEOUT_S, log)
+        names_log = str(log) in (outcome.reason or "")
+    finally:
+        if not names_log:
+            shutil.rmtree(scratch)
+    if outcome.status is not Status.OK:
+        raise Unavailable(
+            f"The costs were not measured ({outcome.status.value}): {outcome.reason}."
+        )
+    return outcome.values
+
+
+def _device_name(device: str) -> str:
+    """benchgrid's name for it. TensorFlow's spellings, such as /GPU:0, are understood."""
+    match = re.fullmatch(r"/?(?:device:)?(?:cpu(?::0)?|(gpu)(?::(\d+))?)", device.strip().lower())
+    if not match:
+        raise ValueError(f'"{device}" is not a device. Use cpu, gpu, or a number as in gpu:1.')
+    return f"gpu:{int(match.group(2) or 0)}" if match.group(1) else "cpu"
+
+
+def _dtype_name(dtype: Any) -> str:
+    name = np.dtype(dtype).name if isinstance(dtype, type) else getattr(dtype, "name", dtype)
+    if str(name).lower() not in DTYPE_BYTES:
+        raise ValueError(f'"{name}" is not a dtype. Choose from {", ".join(DTYPE_BYTES)}.')
+    return str(name).lower()
+
+
+def _too_large(batch: int, hidden: int, classes: int) -> str | None:
+    needed = _HOST_BYTES_PER_ENTRY * (batch * hidden + hidden * classes + batch * classes)
+    if needed <= available_memory_bytes():
+        return None
+    return (
+        f"these sizes need over {needed / 2**30:,.1f} GiB of memory, "
+        f"and {available_memory_bytes() / 2**30:,.1f} GiB is free. Use a smaller batch"
+    )
