@@ -121,7 +121,7 @@ def resnet(environment: str) -> Timed | None:
     weights: list[Any] = []
 
     def layer(symbol: Any, shape: tuple[int, ...]) -> Any:
-        """A layer for each symbol, as minpy.nn.modules has it. Returns it and its output's shape."""
+        """One symbol, called as minpy.nn.modules call theirs, and its output's shape."""
         function = minpy.core.Function(symbol, {"x": shape})
         shapes, [output], statistics = symbol.infer_shape(x=shape)
         running = dict(zip(symbol.list_auxiliary_states(), map(mx.nd.ones, statistics)))

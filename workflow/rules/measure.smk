@@ -13,8 +13,10 @@ rule make_references:
         **invocation.placement("cpu"),
         mem_mb=requested("mem_mb", lambda w: invocation.requests(w.attempt)["references"]),
         runtime=requested("runtime", lambda w: invocation.requests(w.attempt)["references"]),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} make_references {log:q}"
+        "{params.stage} make_references {log:q}"
 
 
 rule measure_on_cpu:
@@ -33,8 +35,10 @@ rule measure_on_cpu:
         **invocation.placement("cpu"),
         mem_mb=requested("mem_mb", invocation.job),
         runtime=requested("runtime", invocation.job),
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} measure_round {log:q} {wildcards.job:q}"
+        "{params.stage} measure_round {log:q} {wildcards.job:q}"
 
 
 use rule measure_on_cpu as measure_on_gpu with:

@@ -11,10 +11,11 @@ rule gather_results:
     conda:
         driver_environment
     params:
+        stage=STAGE,
         attempt=lambda wildcards: invocation.attempt.name,
         code=code_digest("results"),
     shell:
-        "{STAGE} gather_results {log:q}"
+        "{params.stage} gather_results {log:q}"
 
 
 rule render_report:
@@ -30,6 +31,7 @@ rule render_report:
     conda:
         driver_environment
     params:
+        stage=STAGE,
         code=code_digest("analysis", "report", "softmax", "notebooks"),
     shell:
-        "{STAGE} render_report {log:q} {output.winners:q}"
+        "{params.stage} render_report {log:q} {output.winners:q}"

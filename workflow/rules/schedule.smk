@@ -10,8 +10,10 @@ rule find_machine:
         **invocation.placement("cpu"),
         mem_mb=500,
         runtime=5,
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} find_machine {log:q} {output:q}"
+        "{params.stage} find_machine {log:q} {output:q}"
 
 
 use rule find_machine as find_gpu_machine with:
@@ -36,5 +38,7 @@ checkpoint schedule_jobs:
     localrule: True
     conda:
         driver_environment
+    params:
+        stage=STAGE,
     shell:
-        "{STAGE} schedule_jobs {log:q} {input.cpu:q} {input.gpu:q}"
+        "{params.stage} schedule_jobs {log:q} {input.cpu:q} {input.gpu:q}"
