@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, Callable
 
@@ -122,7 +123,7 @@ def resnet(environment: str) -> Timed:
     widths = [16] * 4 + [32] * 4 + [64] * 4
     blocks = [
         [unit_weights(n, m, 3), unit_weights(m, m, 3), *[unit_weights(n, m, 1)] * (n != m)]
-        for n, m in zip(widths, widths[1:])
+        for n, m in itertools.pairwise(widths)
     ]
     dense = normal(64, 10, scale=0.1), jnp.zeros(10)
     weights = (normal(3, 3, 3, 16, scale=0.2), blocks, norm_weights(64), dense)
