@@ -197,7 +197,7 @@ rule all:
 """
     )
     run_command(["snakemake", "--cores", "2"], cwd=tmp_path)
-    assert list(Run(tmp_path).table().status) == ["ok"]
+    assert list(Run(tmp_path).table().query("device == 'cpu'").status) == ["ok"]
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,10 @@ class Attempt:
     def references_made(self) -> Path:
         return self.folder / "references.done"
 
+    @property
+    def measured(self) -> Path:
+        return self.folder / "rounds.done"
+
     def job_done(self, job: str) -> Path:
         return self.folder / "done" / job
 

@@ -1,7 +1,6 @@
 def finished_jobs(wildcards):
-    attempt = invocation.attempt.name
-    jobs = checkpoints.schedule_jobs.get(attempt=attempt).output
-    return [*jobs, *invocation.markers(attempt)]
+    jobs = checkpoints.schedule_jobs.get(attempt=wildcards.attempt).output
+    return [*jobs, *invocation.markers(wildcards.attempt)]
 
 
 def requested(resource, of_job):

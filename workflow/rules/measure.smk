@@ -50,3 +50,12 @@ use rule measure_on_cpu as measure_on_gpu with:
         **invocation.placement("gpu"),
         mem_mb=requested("mem_mb", invocation.job),
         runtime=requested("runtime", invocation.job),
+
+
+rule finish_rounds:
+    """Snakemake looks for no changes in a rule that waits on a checkpoint. So this one waits."""
+    input:
+        finished_jobs,
+    output:
+        touch(ATTEMPT.measured),
+    localrule: True

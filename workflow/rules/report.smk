@@ -2,7 +2,7 @@ rule gather_results:
     """Join the raw files onto the plan, as parquet tables."""
     input:
         invocation.plan_files,
-        finished_jobs,
+        lambda wildcards: str(invocation.attempt.measured),
     output:
         TABLES,
     log:

@@ -85,6 +85,8 @@ class ChainerNamespace(Namespace):
         return F.add(*arrays)
 
     def cross_entropy(self, logits: Array, labels: Array) -> Array:
+        if logits.shape[1] == 1:
+            logits = logits[:, [0]]  # a plain copy, since Chainer trips over iDeep's single column
         return F.softmax_cross_entropy(logits, labels) * len(labels)
 
     def scan(

@@ -132,7 +132,9 @@ class Pytorch(Backend):
 
     def on_host(self, array: np.ndarray) -> Array:
         """A tensor that may share the array's memory, in the dtype that operations want."""
-        tensor = torch.as_tensor(np.require(array, requirements="C"))
+        # NumPy calls a reversed axis of length 1 contiguous, but PyTorch refuses its stride.
+        is_reversed = any(stride < 0 for stride in array.strides)
+        tensor = torch.as_tensor(array.copy() if is_reversed else np.require(array, None, "C"))
         if array.dtype.kind == "f":
             return tensor.to(self.dtype)
         return tensor.long() if array.dtype.kind == "i" else tensor
