@@ -119,5 +119,4 @@ def test_the_shipped_configs_plan_and_leave_nothing_out():
     plans = {file.relative_to(ROOT).as_posix(): make_plan(load_config([file])) for file in files}
     assert set(plans["config/config.yaml"].descriptions) == set(all_workloads())
     assert {one.name for one in plans["config/full.yaml"].environments} == set(all_backends())
-    # Its original size, 221,728 products, is opt-in.
-    assert set(plans["config/full.yaml"].descriptions) >= set(all_workloads()) - {"matmul_cost"}
+    assert set(plans["config/full.yaml"].descriptions) == set(all_workloads())

@@ -42,6 +42,8 @@ def test_counts_as_users_save_them(tmp_path, text):
         ("\n\n", "is empty"),
         ("the 5\nof -2\n", "line 2: the count is '-2'"),
         ("the 5\nof 4\nand\n", "line 3"),
+        ("word,count\nthe,n/a\nof,4\nand,3\n", "line 2"),
+        ("word,count\n,5\n,4\n", "no words"),
         ("the;1.200\nof;700\n", "fraction or over a thousand"),
         ("It was a dark night.\n", "--corpus"),
     ],

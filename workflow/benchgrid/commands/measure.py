@@ -37,6 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
     started_in = Path.cwd()
     files = [started_in / arguments.configfile] if arguments.configfile else []
     arguments.directory.mkdir(parents=True, exist_ok=True)
+    if os.environ.get("PYTHONPATH"):  # workers start in the run's folder
+        paths = os.environ["PYTHONPATH"].split(os.pathsep)
+        os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, paths))
     os.chdir(arguments.directory)
     plan = make_plan(load_config(files, started_in=started_in))
     claim_run_folder()

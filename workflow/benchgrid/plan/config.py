@@ -118,8 +118,9 @@ def _tidied(values: Mapping[Any, Any]) -> dict[str, Any]:
             items = value if isinstance(value, list) else [value]
             lower = key in _KEYWORD_LISTS
             tidy[key] = [one.lower() if lower and isinstance(one, str) else one for one in items]
-        elif isinstance(value, str) and re.fullmatch(r"[\d.]+[eE][-+]?\d+", value):
-            tidy[key] = float(value)  # Snakemake's YAML 1.1 reads 1e3 as text
+        elif re.fullmatch(r"\d+(\.\d+)?([eE][-+]?\d{1,2})?", str(value)):
+            number = float(value)  # it may be quoted, or 1e3, which YAML 1.1 reads as text
+            tidy[key] = int(number) if number.is_integer() else number
         elif isinstance(value, float) and not math.isfinite(value):
             tidy[key] = str(value)  # NaN would pass every bound
     return tidy

@@ -16,7 +16,7 @@ from benchgrid.softmax.vocabulary import MOST_WORDS
 # On a tie the earlier wins, since the later ones also occur within words and numbers.
 _SEPARATORS = ("\t", ";", "|", " ", ",", ":", "=")
 _SAMPLED_LINES, _MOST_LINES_ABOVE = 300, 12
-_NUMBER = re.compile(r"[-+\u2212]?[.,]?[0-9][0-9.,'\u2019_ \xa0\u202f]*(?:[eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019_ \xa0\u202f]*(?:[eE][-+]?\d+)?")
 _PLAIN = str.maketrans("\u2212", "-", "'\u2019_ \xa0\u202f")
 _COUNT_TITLE = re.compile(
     r"((word|token|term|total|raw)[ _]?)?(counts?|cnt|freq(s|uency|uencies)?|occurrences?)"
@@ -67,6 +67,8 @@ def read_counts(path: Path) -> Counts:
     lines = lines[layout.first_row :]
     words, written = zip(*(layout.word_and_count(number, line) for number, line in lines))
     values = _values(path, [number for number, _ in lines], written, layout.separator)
+    if not any(words):
+        raise UserError(f"{path} has counts but no words. Give a word and its count on each line.")
     says_total = len(values) > 2 and words[-1].lower().rstrip(":") in _TOTALS
     if says_total and abs(sum(values[:-1]) - values[-1]) <= 1e-9 * values[-1]:
         notes.append(f"Line {lines[-1][0]} was read as the total of the counts above it.")
@@ -112,6 +114,11 @@ class _Layout:
             titles if len(titles) == self.width else [],
             list(zip(*(row for row in rows if len(row) == self.width))),
         )
+        if header >= 0:
+            # Under a header, a line with words in it is data, and a bad one must not be skipped.
+            below = range(header + 1, self.first_row + 1)
+            self.first_row = next(at for at in below if any(map(str.isalnum, lines[at])))
+            return
         while not self._has_count(_fields(lines[self.first_row], self.separator)):
             self.first_row += 1  # a title that holds a number
 

@@ -84,7 +84,13 @@ def _layers(vocab: int, hidden: int, batch: int, tails: int) -> list[tuple[int, 
 
 
 @workload(
-    grid={"vocab": 4096, "hidden": 64, "batch": 64, "tails": [0, 2], "phase": "train_step"},
+    grid={
+        "vocab": [512, 2048, 16384],
+        "hidden": 64,
+        "batch": 64,
+        "tails": [0, 2],
+        "phase": "train_step",
+    },
     phases=["forward", "train_step"],
     minimum={"tails": 0},
 )

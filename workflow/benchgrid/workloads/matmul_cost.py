@@ -99,4 +99,4 @@ class MatmulCost(Workload):
         return Work(flops=2 * batch * hidden * classes, elements=elements)
 
 
-register(MatmulCost(MatmulCost, grid={"max_batch": 64, "max_hidden": 64, "max_classes": 4096}))
+register(MatmulCost(MatmulCost, grid={"max_batch": 64, "max_hidden": 64, "max_classes": 16384}))
