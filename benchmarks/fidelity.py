@@ -78,7 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--environments", nargs="+", default=CPU_BACKENDS, choices=CPU_BACKENDS)
     parser.add_argument("--workloads", nargs="+", default=list(CASES), choices=list(CASES))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     print("| environment | workload | by hand, µs | benchgrid, µs | ratio | noise | target |")
     print("|---|---|--:|--:|--:|--:|---|")

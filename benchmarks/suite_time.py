@@ -19,7 +19,7 @@ from benchgrid.files import read_json
 from benchgrid.measure.system import available_memory_bytes
 from tests.support import WITH_CONDA, Run
 
-OWN = ["first_call_s", "warm_up_s", "sampling_s"]
+OWN = ["first_call_s", "warm_up_s", "sampling_s", "further_calls_s"]
 
 
 def timed(command: list[str], log: Path) -> tuple[float, float]:

@@ -89,7 +89,7 @@ class Bench:
             for case in cases:
                 workload = workloads[case.workload]
                 name = digest(vars(case), workload.source)
-                paths = (self.folder / f"{name}.json", self.folder / f"{name}.npy")
+                paths = (self.folder / f"{name}.json", self.folder / f"{name}-inputs.json")
                 tasks.append(bench.Task(case, workload.source, workload.kind, *paths))
                 if not paths[0].exists():
                     bench.make_reference(supervisor, tasks[-1], 600, self._log(), 2**29)

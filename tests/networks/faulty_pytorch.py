@@ -79,6 +79,14 @@ def forget_to_restore(model):
     model.restore = lambda: None
 
 
+def stop_updating(model):
+    def restore(honest=model.restore):
+        honest()
+        skip_update(model)
+
+    model.restore = restore
+
+
 def halve_the_epoch(model):
     epoch = model.epoch
     model.epoch = lambda training, held_out: epoch([a[:10] for a in training], held_out)
@@ -140,6 +148,7 @@ FAULTS = {
     ),
     "second bias": ("lstm", "forward", train_second_bias, "parameters"),
     "drifting weights": ("dense", "train_step", forget_to_restore, "after the timing"),
+    "updates that stop": ("dense", "train_step", stop_updating, "after the timing"),
     "half an epoch": ("dense", "epoch", halve_the_epoch, "is off"),
     "other ids": ("encoder_decoder", "translate", choose_other_ids, "below the likeliest"),
     "none": ("mnist_mlp", "train_step", lambda model: None, None),

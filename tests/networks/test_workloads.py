@@ -43,6 +43,11 @@ def test_every_network_is_right_and_the_digits_are_learnt(bench, backend, short_
     assert outcomes[0].values["details"]["parameter_count"] == 89_610
 
 
+def test_ideep_trains_batch_norm_on_several_threads(bench):
+    [outcome] = bench.measure("chainer-ideep", [Case("resnet", {"batch": 8}, "train_step")])
+    assert outcome.status is Status.OK, outcome.reason
+
+
 @pytest.mark.skipif(not FASHION.is_dir(), reason="needs Debian's dataset-fashion-mnist")
 def test_an_epoch_runs_on_full_idx_files(bench, tmp_path):
     arrays = mnist.read(FASHION)

@@ -13,6 +13,7 @@ import numpy as np
 
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unsupported
+from benchgrid.layout import c_ordered_copy
 from benchgrid.namespace import Array, Namespace
 
 _OUT_OF_MEMORY = re.compile(
@@ -74,8 +75,10 @@ class Backend:
         """C-ordered, in the target's dtype (for bfloat16, float32). For the CPU, always a copy."""
         dtype = self.target.storage_dtype.replace("bfloat16", "float32")
         # The move to a GPU is itself a copy, and `transfer` must time no other.
-        convert: Any = np.array if self.target.device == "cpu" else np.asarray
-        return convert(array, dtype if array.dtype.kind == "f" else None, order="C")
+        wanted = dtype if array.dtype.kind == "f" else None
+        if self.target.device == "cpu":
+            return c_ordered_copy(array, wanted)
+        return np.asarray(array, wanted, order="C")
 
     def fetch(self, array: Array) -> np.ndarray:
         """Copy to the host, without rounding."""

@@ -138,7 +138,7 @@ def _brief(outcome: Outcome) -> str:
 
 
 def _task(schedule: Schedule, planned: PlannedCase) -> bench.Task:
-    inputs = Attempt(schedule.attempt).inputs / f"{planned.key}.npy"
+    inputs = Attempt(schedule.attempt).inputs / f"{planned.key}.json"
     reference = schedule.reference_file(planned)
     return bench.Task(planned.case, planned.source, planned.kind, reference, inputs)
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import gc
 import importlib
 import platform
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.backends.base import Backend
+from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
 from benchgrid.files import read_json
@@ -22,7 +21,7 @@ from benchgrid.measure import memory, system, timing
 from benchgrid.measure.inputs import load_inputs
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
-from benchgrid.trials.base import Finding, Trial
+from benchgrid.trials.base import Trial
 from benchgrid.workloads.base import find
 
 _DISTURBED = "another process was using the same CPUs; stop it, and run again with --forceall"
@@ -56,14 +55,12 @@ class CellService:
             self.backend.extension(request["kind"])
 
     def handle(self, request: dict[str, Any]) -> dict[str, Any]:
-        if not self.forks:
-            gc.collect()  # the previous cell's arrays
         self.backend.start()
         memory.settle_allocator()
         meter = _Meter(self.backend)
         trial = self._prepare(request)
         if self.backend.simulated():
-            _check_untimed(trial)
+            trial.check(_checked_call(trial.call, meter, []))
             raise Unavailable("the device is simulated: the values are right, but it has no time")
         result = measure(trial, meter, request["budget_s"])
         if request["observe"]:
@@ -82,7 +79,7 @@ class CellService:
 
 
 class _Meter:
-    """The peak memory on the cell's device, within the windows that hold no validation."""
+    """The peak memory on the cell's device, within windows that hold a call and nothing else."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -106,27 +103,16 @@ class _Meter:
 def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
     call = trial.call
     durations: list[float] = []
-
-    def timed() -> Any:
-        with contextlib.nullcontext() if durations else meter.watching():
-            if call.setup:
-                call.setup()
-            start = time.perf_counter()
-            result = call.run()
-            durations.append(time.perf_counter() - start)
-        return result
-
-    before = trial.check(timed)
-    with meter.watching():
-        start, others_before = time.perf_counter(), system.busy_seconds() - time.process_time()
-        samples = timing.sample(call, budget_s, trial.most_calls_per_sample, durations[1:])
-        others_s = system.busy_seconds() - time.process_time() - others_before
-        # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
-        disturbed = others_s > max(0.035, 0.25 * (time.perf_counter() - start))
+    before = trial.check(_checked_call(call, meter, durations))
+    start, others_before = time.perf_counter(), system.busy_seconds() - time.process_time()
+    samples = timing.sample(call, budget_s, trial.most_calls_per_sample, durations[1:])
+    others_s = system.busy_seconds() - time.process_time() - others_before
+    # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
+    disturbed = others_s > max(0.035, 0.25 * (time.perf_counter() - start))
     if call.restore:
         call.restore()
     try:
-        after = _check_untimed(trial)
+        after = trial.check_again(_checked_call(call, meter, []))
     except Wrong as wrong:
         raise Wrong(f"right at first, but after the timing {wrong}", wrong.rel_error) from wrong
     return {
@@ -138,16 +124,23 @@ def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
         "mode": call.mode,
         "warning": _DISTURBED if disturbed else None,
         "details": trial.details(),
+        "further_calls_s": trial.further_calls_s,
     }
 
 
-def _check_untimed(trial: Trial) -> Finding:
-    def untimed() -> Any:
-        if trial.call.setup:
-            trial.call.setup()
-        return trial.call.run()
+def _checked_call(call: Call, meter: _Meter, durations: list[float]) -> Callable[[], Any]:
+    """The call as a check makes it. Each is timed, and the first one's memory is watched."""
 
-    return trial.check(untimed)
+    def run() -> Any:
+        with contextlib.nullcontext() if durations else meter.watching():
+            if call.setup:
+                call.setup()
+            start = time.perf_counter()
+            result = call.run()
+            durations.append(time.perf_counter() - start)
+        return result
+
+    return run
 
 
 def _thread_pools() -> dict[str, Any]:

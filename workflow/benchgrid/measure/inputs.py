@@ -1,4 +1,4 @@
-"""Inputs that are slow to make are made once, with the reference, and read by every worker."""
+"""Inputs that are slow to make are made once, with the reference, and mapped by every worker."""
 
 from __future__ import annotations
 
@@ -7,16 +7,24 @@ from typing import Mapping
 
 import numpy as np
 
-from benchgrid.files import atomically
+from benchgrid.files import atomically, read_json, write_json
 
 
-def save_inputs(path: Path, inputs: Mapping[str, np.ndarray]) -> None:
-    # Not .npz, whose checksum takes longer than the reading.
-    with atomically(path) as partial, partial.open("wb") as file:
-        for array in [np.array(list(inputs)), *inputs.values()]:
+def save_inputs(index: Path, inputs: Mapping[str, np.ndarray]) -> None:
+    """A file for each array, and last the list of their names."""
+    for number, array in enumerate(inputs.values()):
+        with atomically(_file(index, number)) as partial, partial.open("wb") as file:
             np.save(file, array, allow_pickle=False)
+    write_json(index, list(inputs))
 
 
-def load_inputs(path: Path) -> dict[str, np.ndarray]:
-    with path.open("rb") as file:
-        return {str(name): np.load(file) for name in np.load(file)}
+def load_inputs(index: Path) -> dict[str, np.ndarray]:
+    """Mapped, so that the harness's own copy is no part of a cell's peak memory."""
+    return {
+        name: np.asarray(np.load(_file(index, number), mmap_mode="c"))
+        for number, name in enumerate(read_json(index))
+    }
+
+
+def _file(index: Path, number: int) -> Path:
+    return index.with_name(f"{index.stem}.{number}.npy")

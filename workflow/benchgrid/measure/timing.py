@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import itertools
 import math
 import time
@@ -61,17 +60,12 @@ def sample(
 
     `warm_calls` are the times of calls already made after the first, which count as warm-up.
     """
-    # Garbage that the call makes is its own cost, but the objects alive now are not.
-    gc.freeze()
-    try:
-        count, warm_up_s = _warm_up(call, budget_s / 3, most_calls, warm_calls)
-        times: list[float] = []
-        start, cpu_start = time.perf_counter(), time.process_time()
-        while not _enough(times, time.perf_counter() - start, budget_s):
-            times.append(time_calls(call, count) / count)
-        cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
-    finally:
-        gc.unfreeze()
+    count, warm_up_s = _warm_up(call, budget_s / 3, most_calls, warm_calls)
+    times: list[float] = []
+    start, cpu_start = time.perf_counter(), time.process_time()
+    while not _enough(times, time.perf_counter() - start, budget_s):
+        times.append(time_calls(call, count) / count)
+    cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
     return Samples(times, count, warm_up_s, sum(times) * count, cores)
 
 

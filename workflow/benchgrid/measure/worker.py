@@ -50,11 +50,13 @@ def _serve(requests: IO[str], replies: IO[str]) -> None:
         # Whatever fails here fails again in `handle`, where it is recorded.
         with contextlib.suppress(Exception):
             service.preload(request)
+        # Garbage that a call makes is its own cost, but the objects alive now are not.
+        gc.freeze()
         if not service.forks:
             _answer(service, request, replies, setup["user_files"])
+            gc.collect()  # its arrays
             _send(replies, {"exit": 0})
             continue
-        gc.freeze()  # or a child's first collection copies every page that it shares
         child = os.fork()
         if child == 0:
             try:

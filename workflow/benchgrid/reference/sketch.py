@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from benchgrid.layout import c_ordered_copy
+
 # A prime, since a power of two would put whole columns into one bucket.
 BUCKETS = 251
 _BLOCK = BUCKETS * 128
@@ -53,7 +55,11 @@ def sketch(tensor: np.ndarray, minus: np.ndarray | None = None) -> Sketch:
 
     No BLAS is called: its threads would spin on while the framework is being timed.
     """
-    shape, flat = np.shape(tensor), np.ravel(tensor)
+    tensor = np.asarray(tensor)
+    shape, flat = (
+        tensor.shape,
+        np.ravel(tensor if tensor.flags.c_contiguous else c_ordered_copy(tensor)),
+    )
     subtracted = None if minus is None else np.ravel(minus)
     starts = range(0, flat.size, _BLOCK)
     sums, squares = np.zeros(BUCKETS), 0.0

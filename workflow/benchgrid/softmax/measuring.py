@@ -95,7 +95,7 @@ def _launch(
 
 def _measure(launch: Launch, case: Case) -> dict[str, Any]:
     scratch = Path(tempfile.mkdtemp(prefix="benchgrid-"))
-    log, files = scratch / "measure.log", (scratch / "reference.json", scratch / "inputs.npy")
+    log, files = scratch / "measure.log", (scratch / "reference.json", scratch / "inputs.json")
     task = bench.Task(case, "benchgrid.workloads.matmul_cost", "matmul_cost", *files)
     names_log = False
     try:

@@ -24,14 +24,20 @@ class Trial(abc.ABC):
     call: Call
     # The most calls that may follow one another before `call.restore` is due.
     most_calls_per_sample: int | None = None
+    # The time in the framework's own calls, where `details` measures more.
+    further_calls_s = 0.0
 
     @abc.abstractmethod
     def check(self, run: Callable[[], Any]) -> Finding:
-        """Check the results of `run`, or raise Wrong. Done before the timing and after it.
+        """Check the results of `run`, or raise Wrong.
 
         `run` is the very call that is timed, starting from the restored state. Its first use is
         the cell's first call, and further uses before the timing count as warm-up.
         """
+
+    def check_again(self, run: Callable[[], Any]) -> Finding:
+        """The check after the timing, from the restored state."""
+        return self.check(run)
 
     def details(self) -> dict[str, Any]:
         """Further results of this kind, as plain JSON. Asked once, after the second check."""

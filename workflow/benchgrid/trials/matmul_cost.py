@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 from statistics import median
-from timeit import timeit
+from timeit import default_timer, timeit
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -65,7 +65,7 @@ class MatmulCostTrial(Trial):
         # A framework that lacks an operation still has a table of products.
         with contextlib.suppress(Unsupported):
             nothing = self._call(self._compiled(_unchanged), self.backend.put(np.ones((1, 1))))
-            nothing.run()
+            self._first_result(nothing)
             table["call_values"] = [self._milliseconds(nothing)]
             for name, term in TERMS.items():
                 shapes = shrinking_shapes(*(self.case.params[axis] for axis in term.axes))
@@ -82,7 +82,7 @@ class MatmulCostTrial(Trial):
             left = filled(self.inputs["left"], batch, hidden)
             call = self._call(self.product, self.backend.put(left), on_device)
             expected = Expected({"the product": sketch(np.einsum("ij,j->i", left, right_probed))})
-            self._check_product(call.run(), (batch, hidden, classes), expected)
+            self._check_product(self._first_result(call), (batch, hidden, classes), expected)
             yield self._milliseconds(call)
 
     def _check_product(self, result: Array, sizes: Sequence[int], expected: Expected) -> float:
@@ -103,7 +103,9 @@ class MatmulCostTrial(Trial):
         wanted = map(sketch, as_outputs(term.function(Namespace(np), *inputs)))
         with _at(f"{shape[0]} x {shape[1]}"):
             self._check_term(
-                name, as_outputs(call.run()), [Expected({name: one}) for one in wanted]
+                name,
+                as_outputs(self._first_result(call)),
+                [Expected({name: one}) for one in wanted],
             )
         return self._milliseconds(call)
 
@@ -123,6 +125,12 @@ class MatmulCostTrial(Trial):
         self.backend.wait(arrays)
         return Call(self.backend.waiting(compiled, *arrays), self.backend.mode)
 
+    def _first_result(self, call: Call) -> Any:
+        start = default_timer()
+        result = call.run()
+        self.further_calls_s += default_timer() - start
+        return result
+
     def _milliseconds(self, call: Call) -> float:
         """The median time of a call that has been made once already."""
         warm_s = timeit(call.run, number=1)
@@ -130,6 +138,7 @@ class MatmulCostTrial(Trial):
         samples: list[float] = []
         while len(samples) < self.repeats and sum(samples) < _POINT_S:
             samples.append(timeit(call.run, number=count))
+        self.further_calls_s += warm_s + sum(samples)
         return 1000 * median(samples) / count
 
 

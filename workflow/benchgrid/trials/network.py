@@ -85,27 +85,35 @@ class TrainStep(NetworkTrial):
         return dataclasses.replace(call, restore=self.model.restore)
 
     def check(self, run: Callable[[], Any]) -> Finding:
-        finding = self._check_first_step(run())
+        finding = self._check_loss_and_outputs(run())
+        self.checks.check_gradients(required=False)
+        self.first_changes = self.checks.few_changes()
         replay = Replay(self.checks)
         replay.follow_step()
         for _ in range(CHECKED_STEPS - 1):
             run()
             replay.follow_step()
         replay.check()
-        bound = self.checks.bound_after(CHECKED_STEPS)
-        if isinstance(self.network.optimiser, Adam):
-            # It takes a full step along a gradient that is nothing but rounding noise.
-            bound = self.checks.bound(KINKED)
-        self.checks.check_changes(bound, self.checks.bound(KINKED_LENGTH), CHECKED_STEPS)
+        self.checks.check_changes(self._bound(), self.checks.bound(KINKED_LENGTH), CHECKED_STEPS)
         return finding
 
-    def _check_first_step(self, result: Any) -> Finding:
+    def check_again(self, run: Callable[[], Any]) -> Finding:
+        """The formulas are known to be right, so one step shows whether anything has drifted."""
+        finding = self._check_loss_and_outputs(run())
+        self.checks.check_same_changes(self.first_changes, self._bound())
+        return finding
+
+    def _bound(self) -> float:
+        if isinstance(self.network.optimiser, Adam):
+            # It takes a full step along a gradient that is nothing but rounding noise.
+            return self.checks.bound(KINKED)
+        return self.checks.bound_after(CHECKED_STEPS)
+
+    def _check_loss_and_outputs(self, result: Any) -> Finding:
         loss, outputs = _pair(result, "a loss and outputs")
         error = self.error_of("the output", self.fetch("the output", outputs))
         loss = self.fetch("the loss", loss).squeeze()  # MXNet has no 0-d arrays
-        error = max(error, self.error_of("the loss", loss))
-        self.checks.check_gradients(required=False)
-        return Finding(error, float(loss))
+        return Finding(max(error, self.error_of("the loss", loss)), float(loss))
 
 
 class Backward(NetworkTrial):

@@ -90,6 +90,17 @@ class WeightChecks:
         if abs(length - right) > length_bound * right + rounded:
             raise Wrong(f"the weights moved {length / right:.3g} times as far as they should")
 
+    def few_changes(self) -> np.ndarray:
+        """How far some entries of every trained weight have moved."""
+        return np.concatenate(
+            [_few(self.model.weight(w)) - _few(self.initial[w.name]) for w in self.network.trained]
+        )
+
+    def check_same_changes(self, earlier: np.ndarray, bound: float) -> None:
+        difference = _length(self.few_changes() - earlier) / (_length(earlier) or 1)
+        if not difference <= bound:
+            raise Wrong(f"a first step changes the weights differently, by {difference:.2g}")
+
     def _floors(self, names: Sequence[str]) -> dict[str, float]:
         """What to divide by at least, since some true gradients are zero."""
         right = {name: self.expected.sketches[name] for name in names}

@@ -11,6 +11,7 @@ import numpy as np
 from chainer.backends import cuda, intel64
 
 from benchgrid.backends.base import Backend, Call
+from benchgrid.backends.chainer.ideep import limit_batch_norm_threads
 from benchgrid.backends.chainer.namespace import ChainerNamespace
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable
@@ -123,6 +124,7 @@ class ChainerIdeep(Chainer):
         super().__init__(target)
         self.device = chainer.get_device("@intel64")
         chainer.global_config.use_ideep = "auto"
+        limit_batch_norm_threads(target.threads)
 
     def send(self, array: np.ndarray) -> Any:
         # The device would lay the array out as a weight, not as data.

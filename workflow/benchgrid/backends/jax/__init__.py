@@ -15,6 +15,7 @@ import numpy as np
 from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable, Unsupported, describe
+from benchgrid.layout import c_ordered_copy
 from benchgrid.namespace import Array, Namespace
 
 # JAX imports these at its first compilation, which every forked cell would repeat.
@@ -113,7 +114,7 @@ class Jax(Backend):
 
     def cast(self, array: np.ndarray) -> np.ndarray:
         dtype = jnp.dtype(self.target.storage_dtype) if array.dtype.kind == "f" else None
-        return np.array(array, dtype, order="C")
+        return c_ordered_copy(array, dtype)
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)

@@ -56,7 +56,7 @@ class MxnetModel(Model):
 
     def restore(self) -> None:
         for name, parameter in self.parameters.items():
-            nd.array(self.initial[name], mx.cpu(), parameter.dtype).copyto(parameter.data())
+            parameter.data()[:] = self.initial[name]
         # Gluon offers no reset, and a new Trainer would allocate its state in a timed call.
         for state in self.trainer._updaters[0].states.values():
             for array in state if isinstance(state, tuple) else [state]:

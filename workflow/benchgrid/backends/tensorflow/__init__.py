@@ -14,6 +14,7 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.tensorflow.namespace import TensorflowNamespace, dense_gradient
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable, Unsupported, describe
+from benchgrid.layout import c_ordered_copy
 from benchgrid.namespace import Array
 
 GPU = "/device:GPU:0"
@@ -94,7 +95,7 @@ class Tensorflow(Backend):
 
     def cast(self, array: np.ndarray) -> np.ndarray:
         dtype = self.dtype.as_numpy_dtype if array.dtype.kind == "f" else None
-        return np.array(array, dtype, order="C")
+        return c_ordered_copy(array, dtype)
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)
