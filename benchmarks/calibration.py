@@ -27,6 +27,8 @@ from benchgrid.backends.numpy import Numpy
 
 @backend()
 class Repeating(Numpy):
+    natives = {}
+
     def compile(self, function):
         calls = range(int(os.environ["CALLS"]) - 1)
 

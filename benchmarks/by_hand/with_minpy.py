@@ -8,11 +8,13 @@ import minpy.core
 import minpy.numpy as np
 import mxnet as mx
 import numpy
+from minpy.array_variants import ArrayType
 from minpy.nn import layers, optim
 from mxnet import sym
 
 Timed = Callable[[], Any]
 rng = numpy.random.RandomState(0)
+mx.nd.array(numpy.ones(2**20, "f")).asnumpy()  # starts the threads that any larger program has
 
 
 def normal(*shape: int, scale: float = 1) -> Any:
@@ -39,15 +41,23 @@ def garch(environment: str) -> Timed:
     shape = [1] if environment == "minpy" else []
     omega, alpha, beta = (minpy.array.wrap(numpy.full(shape, p, "f")) for p in (1e-5, 0.09, 0.89))
 
+    def stack(values: list[Any]) -> Any:
+        """MinPy has none."""
+        if environment == "minpy":
+            return mx.nd.concat(*(one.get_data(ArrayType.MXNET) for one in values), dim=0)
+        return numpy.stack([one.get_data(ArrayType.NUMPY) for one in values])
+
     def likelihood() -> Any:
-        # MinPy cannot stack, so the terms are added as they come.
         squares = y * y
-        variance, total = np.sum(squares) / 251, 0
+        variance, variances = np.sum(squares) / 251, []
+        # MinPy's own indexing would go through the host.
+        held = squares.get_data(ArrayType.MXNET) if environment == "minpy" else squares
         for t in range(251):
-            square = squares[t]
-            total = total + np.log(variance) + square / variance
+            variances.append(variance)
+            square = minpy.array.wrap(held[t])
             variance = omega + alpha * square + beta * variance
-        return -0.5 * (250 * math.log(2 * math.pi) + total)
+        h = minpy.array.wrap(stack(variances))
+        return -0.5 * (250 * math.log(2 * math.pi) + np.sum(np.log(h) + squares / h))
 
     return timed(environment, likelihood)
 

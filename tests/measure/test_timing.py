@@ -28,6 +28,7 @@ class Clock:
 def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(timing, "time", clock)
+    monkeypatch.setattr(timing, "resident_bytes", lambda: 0)
     return clock
 
 
@@ -35,6 +36,12 @@ def test_warm_up_is_not_averaged_in(clock):
     falling = [0.004 * 0.9**index for index in range(13)]
     samples = timing.sample(Call(clock.taking(*falling, 0.001), "eager"), 0.06)
     assert samples.per_call_s == pytest.approx([0.001] * len(samples.per_call_s))
+
+
+def test_warm_up_lasts_while_each_call_faults_in_new_memory(clock, monkeypatch):
+    monkeypatch.setattr(timing, "resident_bytes", lambda: min(clock.now, 0.14) / 0.02 * 2**22)
+    samples = timing.sample(Call(clock.taking(*[0.02] * 7, 0.017), "eager"), 0.06)
+    assert samples.per_call_s == pytest.approx([0.017] * len(samples.per_call_s))
 
 
 def test_short_calls_are_batched(clock):

@@ -74,7 +74,7 @@ def break_even(timed: pd.DataFrame) -> pd.DataFrame:
     infinite if its later calls are slower, and NaN if the rounds cannot tell.
     """
     rows = timed[timed["first_call_s"].notna() & timed["mode"].notna()]
-    eager, alike = rows["mode"] == "eager", [*CONTEST, "device"]
+    eager, alike = rows["mode"].isin(["eager", "native+eager"]), [*CONTEST, "device"]
     base = rows[eager].sort_values("median_s").drop_duplicates(alike)
     pairs = _against(rows[~eager], base, alike, ["first_call_s", "contender"])
     outlay = (pairs["first_call_s"] - pairs["base_first_call_s"]).clip(lower=0)

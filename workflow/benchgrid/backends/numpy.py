@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+import functools
+import math
+from typing import Any, Callable, ClassVar, Sequence
 
 import numpy as np
 
-from benchgrid.backends.base import Backend
-from benchgrid.cells import Target
+from benchgrid.backends.base import Backend, Call
+from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable
 from benchgrid.namespace import Array, Namespace
 
@@ -32,8 +34,25 @@ class NumpyNamespace(Namespace):
         return carry, np.array(ys)
 
 
+def _garch(backend: Numpy, case: Case, inputs: Sequence[np.ndarray]) -> Call:
+    """A plain loop: a step is so short that calling a function for it would add a fifth."""
+
+    def likelihood(y: Array, omega: Array, alpha: Array, beta: Array) -> Array:
+        squares = y * y
+        variance, variances = squares.mean(), []
+        for square in squares:
+            variances.append(variance)
+            variance = omega + alpha * square + beta * variance
+        h = np.array(variances)
+        total = (len(y) - 1) * math.log(2 * math.pi) + np.sum(np.log(h) + squares / h)
+        return y.dtype.type(-0.5 * total)  # NumPy 1 widens a scalar that meets a Python float
+
+    return Call(functools.partial(likelihood, *map(backend.put, inputs)), "native+eager")
+
+
 class Numpy(Backend):
     dtypes = ("float32", "float64", "float16")
+    natives: ClassVar = {("garch", "forward"): _garch}
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)

@@ -22,6 +22,10 @@ def settle_allocator() -> None:
     np.empty(2**25 - 2**16, np.uint8)
 
 
+def resident_bytes() -> int:
+    return kernel_table("/proc/self/status").get("RssAnon", 0)
+
+
 def _return_freed_memory() -> None:
     trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     if trim:

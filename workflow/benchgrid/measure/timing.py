@@ -9,13 +9,19 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from benchgrid.backends.base import Call
+from benchgrid.measure.memory import resident_bytes
 
 # Long enough that reading the clock and entering the loop are far under 1% of a sample.
 SAMPLE_S = 0.001
+# Restoring leaves caches cold and threads asleep, which only a sample's first call pays for.
+RESTORED_SAMPLE_S = 0.015
 # A median is steady once its standard error is this share of it.
 STEADY = 0.005
 # A call this slow averages out the short disturbances that more samples would guard against.
 SLOW_CALL_S = 0.25
+# glibc reuses an aligned block only from the ninth call. Until then each call faults in new pages,
+# and is steadily slower than it will be.
+_MOST_GROWING_CALLS, _FAULTED_BYTES_PER_S = 9, 2e9
 
 
 @dataclass(frozen=True)
@@ -72,23 +78,22 @@ def sample(
 def _warm_up(
     call: Call, budget_s: float, most_calls: int | None, warm_calls: Sequence[float]
 ) -> tuple[int, float]:
-    """Call until the time stops falling. Returns the calls per sample, and the time in calls."""
+    """Call until time and memory settle. Returns the calls per sample, and the time in calls."""
     times, spent, count = list(warm_calls), sum(warm_calls), 1
-    start = time.perf_counter() - spent
-    while not _warm(times, time.perf_counter() - start, budget_s):
+    start, growing = time.perf_counter() - spent, False
+    while growing or not _warm(times, time.perf_counter() - start, budget_s):
+        resident = resident_bytes()
         seconds = time_calls(call, count)
+        faulting_s = (resident_bytes() - resident) / _FAULTED_BYTES_PER_S
+        growing = faulting_s > 0.02 * seconds and len(times) < _MOST_GROWING_CALLS
         spent += seconds
         times.append(seconds / count)
-        count = _calls_per_sample(times[-1], most_calls, growth_from=count)
+        wanted = math.ceil((RESTORED_SAMPLE_S if call.restore else SAMPLE_S) / max(times[-1], 1e-9))
+        count = min(wanted, most_calls or wanted, 30 * count)
         if call.setup and count > 1:
             # Untimed set-up can dwarf the call, and must not use up the budget in one sample.
             count = min(count, 20)
     return (count if len(times) > len(warm_calls) else 1), spent
-
-
-def _calls_per_sample(call_s: float, most_calls: int | None, growth_from: int) -> int:
-    wanted = math.ceil(SAMPLE_S / max(call_s, 1e-9))
-    return min(wanted, most_calls or wanted, 30 * growth_from)
 
 
 def _warm(times: Sequence[float], elapsed_s: float, budget_s: float) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import types
 from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
@@ -36,7 +37,18 @@ class ArrayWorkload(Workload):
         """`function(xp, *arrays)`, with the axes that it names as keywords filled in."""
         method = getattr(self.definition, _METHODS.get(case.phase, case.phase))
         axes = accepted_by(method, case.params)
-        return functools.partial(method, **axes) if axes else method
+        if not axes:
+            return method
+        parameters = inspect.signature(method, follow_wrapped=False).parameters
+        keyword_only = {name for name, one in parameters.items() if one.kind is one.KEYWORD_ONLY}
+        if not (inspect.ismethod(method) and keyword_only.issuperset(axes)):
+            return functools.partial(method, **axes)
+        # As defaults they cost nothing, where a partial's keywords add a quarter to a tiny call.
+        original: Any = method.__func__
+        parts = original.__globals__, None, original.__defaults__, original.__closure__
+        filled = types.FunctionType(original.__code__, *parts)
+        filled.__kwdefaults__ = {**(original.__kwdefaults__ or {}), **axes}
+        return types.MethodType(filled, self.definition)
 
     def reference_function(self, case: Case) -> Callable[..., Any]:
         """The same, unless the workload has an independent `reference(*arrays)` for `forward`."""

@@ -11,7 +11,7 @@ from minpy.nn import optim
 from benchgrid import layers
 from benchgrid.backends.base import Call
 from benchgrid.backends.minpy import MinpyBackend
-from benchgrid.backends.minpy.operations import Operations
+from benchgrid.backends.minpy.operations import Operations, RunningStatistic
 from benchgrid.backends.model import Labelled, Model
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight, walk
@@ -73,6 +73,7 @@ class MinpyModel(Model):
 
         def run() -> list[Array]:
             gradients = pull_back()
+            RunningStatistic.copy_back()
             self.gradients = dict(zip(self.names, gradients))
             return gradients
 
@@ -115,6 +116,7 @@ class MinpyModel(Model):
         self.gradients = dict(zip(self.names, gradients))
         for name, weight, gradient in zip(self.names, weights, gradients):
             self.held[name], self.states[name] = self.update(weight, gradient, self.states[name])
+        RunningStatistic.copy_back()
         return loss, outputs[0]
 
     def _loss(self, outputs: Array, y: Array) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, ClassVar, Sequence
 
 import minpy.core
 import minpy.numpy
@@ -63,15 +63,23 @@ def _fused_lstm(units: int, x: Any, h: Any, c: Any, w: Any, r: Any, b: Any) -> A
 class RunningStatistic(nd.NDArray):
     """MinPy copies a statistic back as soon as it has queued the pass that updates it.
 
-    oneDNN's batch norm does not declare that write to the engine, so the copy could come first.
-    Being bare, it also spares the trip through the host that a MinPy array would take.
+    oneDNN's batch norm does not declare that write to the engine, so the copy could come first,
+    and is put off. Being bare, it also spares the trip through the host that a MinPy array takes.
     """
 
     __slots__ = ()
+    _pending: ClassVar[list[tuple[Array, Array]]] = []
 
     def __setitem__(self, index: Any, value: Array) -> None:
-        nd.waitall()
-        super().__setitem__(index, value)
+        self._pending.append((self, value))
+
+    @classmethod
+    def copy_back(cls) -> None:
+        if cls._pending:
+            nd.waitall()
+        while cls._pending:
+            statistic, value = cls._pending.pop()
+            value.copyto(statistic)
 
 
 class Operations:
@@ -138,8 +146,8 @@ class Operations:
         if isinstance(layer, layers.Concat):
             return self.xp.concat([self.chain(one, x) for one in layer.branches], 1)
         if isinstance(layer, layers.Lstm):
-            y, _ = self._lstm(layer, self._swap(x))
-            return y[y.shape[0] - 1] if layer.last else self._swap(y)
+            y, state = self._lstm(layer, self._swap(x))
+            return state[-1][0] if layer.last else self._swap(y)
         if isinstance(layer, layers.EncoderDecoder):
             given = self._apply(layer.target, x[:, layer.source_steps :].T)
             y, _ = self._lstm(layer.decoder, given, self._encode(layer, x))

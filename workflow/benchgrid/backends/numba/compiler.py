@@ -36,6 +36,7 @@ def specialise(function: Callable[..., Any], real: Any, parallel: bool = False) 
         function = function.func
     if inspect.ismethod(function):
         leading, function = (function.__self__, *leading), function.__func__
+    bound = {**(function.__kwdefaults__ or {}), **bound}
     bound.update(zip(inspect.signature(function).parameters, leading))
     pipeline = type("Pipeline", (_Pipeline,), {"bound": bound, "real": real})
     jit = numba.njit(pipeline_class=pipeline, parallel=parallel, error_model="numpy")
