@@ -2,7 +2,7 @@
 
 Usage, from the checkout: python -m benchmarks.suite_time FOLDER [--configfile FILE]
 
-FOLDER must be new. Build the environments first, or building them counts too. Linux only.
+Build the environments first, or building them counts too. Linux only.
 """
 
 from __future__ import annotations
@@ -43,12 +43,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--configfile", type=Path)
     arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True)
     run = Run(arguments.folder)
+    if run.raw_files():
+        raise SystemExit(f"{run.folder} has results already. Name another folder.")
     command = [sys.executable, "-m", "benchgrid", "run", *map(str, WITH_CONDA)]
     command += ["--directory", str(run.folder)]
     command += ["--configfile", str(arguments.configfile)] if arguments.configfile else []
-    (seconds, gib), (again, _) = (timed(command, run.folder / "output.txt") for _ in range(2))
+    (seconds, gib), (again, _) = (timed(command, run.folder / "suite.log") for _ in range(2))
 
     rounds = pd.DataFrame(map(read_json, run.raw_files()))
     in_cells = (rounds["finished_at"] - rounds["started_at"]).sum()

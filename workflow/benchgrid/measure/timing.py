@@ -66,7 +66,9 @@ def sample(
 
     `warm_calls` are the times of calls already made after the first, which count as warm-up.
     """
-    count, warm_up_s = _warm_up(call, budget_s / 3, most_calls, warm_calls)
+    # A training step passes through so much code that it goes on speeding up for dozens of calls.
+    warm_up_budget_s = 2 * budget_s if call.restore else budget_s / 3
+    count, warm_up_s = _warm_up(call, warm_up_budget_s, most_calls, warm_calls)
     times: list[float] = []
     start, cpu_start = time.perf_counter(), time.process_time()
     while not _enough(times, time.perf_counter() - start, budget_s):
