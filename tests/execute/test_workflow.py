@@ -41,8 +41,10 @@ def finished(tmp_path_factory):
         workloads={"matmul": {"n": [8, 10**6]}, "garch": {}},
     )
     no_gpu = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-    run.rerun = lambda *flags: run.snakemake(*WITH_CONDA, *flags, report=True, env=no_gpu)
-    run.output = run.rerun()
+    run.rerun = lambda hash_seed: run.snakemake(
+        *WITH_CONDA, report=True, env={**no_gpu, "PYTHONHASHSEED": hash_seed}
+    )
+    run.output = run.rerun("0")
     return run
 
 
@@ -110,7 +112,8 @@ def test_the_terminal_shows_progress_winners_and_the_report(finished):
 def test_an_unchanged_rerun_does_nothing(finished):
     outputs = [finished.folder / "results/summary.parquet", finished.folder / "reports/index.html"]
     before = finished.raw_files(), [path.stat().st_mtime_ns for path in outputs]
-    finished.rerun()
+    for hash_seed in "123":  # the order of a set must not look like a change
+        finished.rerun(hash_seed)
     assert (finished.raw_files(), [path.stat().st_mtime_ns for path in outputs]) == before
 
 

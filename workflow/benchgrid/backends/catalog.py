@@ -38,6 +38,8 @@ def _on_both(recipe: str) -> dict[str, str]:
     return {"cpu": recipe, "gpu": f"{recipe}-gpu"}
 
 
+# By default iDeep's idle threads spin for 200 ms, in which NumPy's BLAS is up to 30 times slower.
+_IDEEP = {"KMP_BLOCKTIME": "1"}
 _MXNET = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
 _NUMBA = {"NUMBA_NUM_THREADS": "{threads}"}
 _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
@@ -52,7 +54,7 @@ BUILT_IN = (
     ),
     _built_in("tensorflow-xla", "tensorflow:TensorflowXla", _TENSORFLOW, **_on_both("tensorflow")),
     _built_in("chainer", "chainer:Chainer", None, **_on_both("chainer")),
-    _built_in("chainer-ideep", "chainer:ChainerIdeep", cpu="chainer-ideep"),
+    _built_in("chainer-ideep", "chainer:ChainerIdeep", _IDEEP, cpu="chainer-ideep"),
     _built_in("mxnet", "mxnet:Mxnet", _MXNET, **_on_both("mxnet")),
     _built_in("minpy", "minpy:Minpy", _MXNET, **_on_both("minpy")),
     _built_in("minpy-numpy", "minpy:MinpyNumpy", _MXNET, cpu="minpy"),

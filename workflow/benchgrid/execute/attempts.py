@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import sys
@@ -35,7 +34,7 @@ def finished_attempt(plan: Plan, site: Site) -> Attempt | None:
     }
     unchanged = (
         last.site == site
-        and json.dumps(last.plan.to_json()) == json.dumps(plan.to_json())
+        and digest(last.plan.to_json()) == digest(plan.to_json())
         and all(machine == this_machine() for machine in last.probed.values())
         and all(digest(one.places.listing()) == key for key, one in installations.items())
         and gathered["files"] == file_sizes(list(gathered["files"]))

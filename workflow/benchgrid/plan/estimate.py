@@ -17,7 +17,7 @@ _CALLS_PER_ROUND = 8
 _FLOPS_PER_S_PER_THREAD, _ELEMENTS_PER_S = 2e10, 5e8
 # Starting a cell and compiling it, averaged over frameworks.
 _SET_UP_S = {"array": 0.15}
-_OTHER_SET_UP_S = 2.0
+_OTHER_SET_UP_S = 0.8
 _FRAMEWORK_BYTES = 3 * 2**30
 # Float64 inputs, their copies on the device, temporaries, and the results being checked.
 _BYTES_PER_ELEMENT = 48
