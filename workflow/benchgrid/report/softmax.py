@@ -17,6 +17,7 @@ from matplotlib.ticker import NullLocator
 from benchgrid.analysis.cases import SETTING, timed
 from benchgrid.analysis.statistics import contrast
 from benchgrid.analysis.units import number, percent, ratio, seconds, si
+from benchgrid.report.charts import draw_points
 from benchgrid.report.markup import (
     Number,
     Section,
@@ -100,7 +101,7 @@ def _speed_ups(found: pd.DataFrame, summary: pd.DataFrame) -> Markup:
         [
             *(row["contender"], row["setting"], row["case"], row["cutoffs"]),
             Number(row["measured"], ratio),
-            "" if math.isnan(row["low"]) else f"{ratio(row['low'])} to {ratio(row['high'])}",
+            Number.between(row["low"], row["high"], ratio),
             Number(row["predicted"], ratio),
             Number(row["predicted"] / row["measured"] - 1, lambda share: f"{share:+.0%}"),
             Number(row["from_products"], ratio),
@@ -112,7 +113,7 @@ def _speed_ups(found: pd.DataFrame, summary: pd.DataFrame) -> Markup:
         paragraph(
             "How many times faster the adaptive softmax is than the full one. The prediction adds "
             "up the framework's separately measured products, softmax, gather and weight update; "
-            "it has not seen these times. benchgrid softmax plans a split of your own vocabulary."
+            "it has not seen these times. It is too low where a compiler fuses very short steps."
         ),
         _agreement(known, Palette(summary)) if len(known) else "",
         table([*header, "Off by", "From products alone"], rows),
@@ -131,8 +132,7 @@ def _agreement(known: pd.DataFrame, palette: Palette) -> Markup:
     with panel("Predicted against measured speed-up. The band is within 25%.") as drawn:
         drawn.axes.fill_between(span, 0.75 * span, 1.25 * span, color="#e9ebef", linewidth=0)
         drawn.axes.plot(span, span, color="#9ca3af", linewidth=1)
-        colours = [palette[name].colour for name in known["contender"]]
-        drawn.axes.scatter(both[:, 0], both[:, 1], c=colours, edgecolors="white", s=45, zorder=3)
+        draw_points(drawn.axes, known, "measured", "predicted", palette)
         for axis, label in [(drawn.axes.xaxis, "measured"), (drawn.axes.yaxis, "predicted")]:
             log_axis(axis, span, lambda value: f"{value:g}×")
             axis.set_label_text(label)
