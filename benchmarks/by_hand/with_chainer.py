@@ -78,7 +78,9 @@ class LastOutput(chainer.ChainList):
         upward, lateral = self
         c, h = np.zeros((16, 32), np.float32), None
         for gates in F.split_axis(upward(F.swapaxes(x, 0, 1).reshape(-1, 32)), 20, 0):
-            c, h = F.lstm(c, gates if h is None else gates + lateral(h))
+            summed = gates if h is None else gates + lateral(h)
+            with chainer.using_config("use_ideep", "never"):  # its tanh is not exact enough
+                c, h = F.lstm(c, summed)
         return h
 
 
@@ -112,4 +114,4 @@ def resnet(environment: str) -> Timed:
         L.Linear(64, 10),
     )
     x, y = normal(4, 3, 32, 32), np.arange(4, dtype=np.int32)
-    return training(model, F.softmax_cross_entropy, chainer.optimizers.MomentumSGD(0.1), x, y)
+    return training(model, F.softmax_cross_entropy, chainer.optimizers.MomentumSGD(0.01), x, y)

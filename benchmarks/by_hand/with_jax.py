@@ -128,4 +128,4 @@ def resnet(environment: str) -> Timed:
     dense = normal(64, 10, scale=0.1), jnp.zeros(10)
     weights = (normal(3, 3, 3, 16, scale=0.2), blocks, norm_weights(64), dense)
     running = [*(norm_weights(w.shape[2]) for block in blocks for _, w in block), norm_weights(64)]
-    return training(loss, weights, normal(4, 32, 32, 3), jnp.arange(4), 0.1, 0.9, running)
+    return training(loss, weights, normal(4, 32, 32, 3), jnp.arange(4), 0.01, 0.9, running)

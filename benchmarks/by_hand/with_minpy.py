@@ -164,4 +164,4 @@ def resnet(environment: str) -> Timed | None:
             x = (skip(w, x) if skip else x) + two(w, one(w, x))
         return cross_entropy(layers.affine(np.reshape(pool(w, x), (4, 64)), *w[-2:]), y)
 
-    return training(environment, loss, weights, optim.sgd_momentum, learning_rate=0.1)
+    return training(environment, loss, weights, optim.sgd_momentum, learning_rate=0.01)

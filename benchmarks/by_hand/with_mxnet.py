@@ -118,4 +118,4 @@ def resnet(environment: str) -> Timed:
         *(nn.BatchNorm(epsilon=1e-3), nn.Activation("relu"), nn.AvgPool2D(8), nn.Dense(10)),
     )
     x, y = nd.random.normal(shape=(4, 3, 32, 32)), nd.arange(4)
-    return training(net, gluon.loss.SoftmaxCELoss(), x, y, learning_rate=0.1, momentum=0.9)
+    return training(net, gluon.loss.SoftmaxCELoss(), x, y, learning_rate=0.01, momentum=0.9)

@@ -111,4 +111,4 @@ def resnet(environment: str) -> Timed:
         *(nn.BatchNorm2d(64, 1e-3), nn.ReLU(), nn.AvgPool2d(8), nn.Flatten(), nn.Linear(64, 10)),
     ).to(memory_format=torch.channels_last)
     x = torch.randn(4, 3, 32, 32).contiguous(memory_format=torch.channels_last)
-    return training(environment, model, F.cross_entropy, x, torch.arange(4), lr=0.1, momentum=0.9)
+    return training(environment, model, F.cross_entropy, x, torch.arange(4), lr=0.01, momentum=0.9)

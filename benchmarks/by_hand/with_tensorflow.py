@@ -89,4 +89,4 @@ def resnet(environment: str) -> Timed:
     model = keras.Model(images, layers.Dense(10)(layers.Flatten()(layers.AveragePooling2D(8)(x))))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     x, y = tf.random.normal((4, 32, 32, 3)), tf.range(4)
-    return training(environment, model, loss, keras.optimizers.SGD(0.1, 0.9), x, y)
+    return training(environment, model, loss, keras.optimizers.SGD(0.01, 0.9), x, y)

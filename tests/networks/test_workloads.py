@@ -48,6 +48,11 @@ def test_ideep_trains_batch_norm_on_several_threads(bench):
     assert outcome.status is Status.OK, outcome.reason
 
 
+def test_ideep_is_exact_enough_where_the_outputs_nearly_cancel(bench):
+    [outcome] = bench.measure("chainer-ideep", [Case("lstm_stack", {"batch": 16}, seed=7)])
+    assert outcome.status is Status.OK, outcome.reason
+
+
 @pytest.mark.skipif(not FASHION.is_dir(), reason="needs Debian's dataset-fashion-mnist")
 def test_an_epoch_runs_on_full_idx_files(bench, tmp_path):
     arrays = mnist.read(FASHION)

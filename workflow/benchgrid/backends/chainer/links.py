@@ -39,6 +39,12 @@ def _in_blocks(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([parts[0][gate::4] for gate in (1, 2, 0, 3)])
 
 
+def _lstm_cell(c: Array, gates: Array) -> tuple[Array, Array]:
+    # iDeep's tanh is several times less exact than NumPy's, which shows in a small output.
+    with chainer.using_config("use_ideep", "never"):
+        return F.lstm(c, gates)
+
+
 class SteppedLstm(chainer.ChainList):
     """For the CPU, where n_step_lstm would stack all the weights again at every step."""
 
@@ -59,7 +65,7 @@ class SteppedLstm(chainer.ChainList):
             # Every step's input in one product, so that its gradient is one product too.
             inputs, xs = F.split_axis(link.upward(F.concat(xs, 0)), len(xs), 0), []
             for gates in inputs:
-                c, h = F.lstm(c, gates if h is None else gates + link.lateral(h))
+                c, h = _lstm_cell(c, gates if h is None else gates + link.lateral(h))
                 xs.append(h)
             final.append((c, h))
         return xs, final

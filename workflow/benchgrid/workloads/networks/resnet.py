@@ -35,5 +35,6 @@ def resnet(data: Mapping[str, str]) -> Network:
     """A residual network with batch norm on small images: many small convolutions."""
     body = [Conv(16, 3, 1, 1, bias=False), *keep(16), shrink(32), *keep(32), shrink(64), *keep(64)]
     head = [BatchNorm(), Relu(), AveragePool(8, 1), Flatten(), Dense(10)]
-    optimiser = Sgd(0.1, momentum=0.9)
+    # At MinPy's rate of 0.1, honest runs diverge within three steps. The cost is the same.
+    optimiser = Sgd(0.01, momentum=0.9)
     return Network((3, 32, 32), [*body, *head], optimiser=optimiser, examples=cifar10(data))
