@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchgrid.cells import Case
+from benchgrid.results.rounds import combined_details
 from benchgrid.softmax import build_zipf_vocab, measure_matmul_costs, optimise_split
 from benchgrid.softmax.candidates import TIMED_FACTOR, timed_ends
 from benchgrid.softmax.model import model_of, tail_widths
@@ -43,10 +44,16 @@ def main() -> None:
     optimiser_cost()
 
     folder, start = environment_folder("pytorch.yaml"), time.perf_counter()
-    table = measure_matmul_costs(BATCH, HIDDEN, WORDS, backend="pytorch", conda=folder)
-    errors = interpolation_errors(table)
+    # The median of three rounds, as a run stores it.
+    table = combined_details(
+        [
+            measure_matmul_costs(BATCH, HIDDEN, WORDS, backend="pytorch", conda=folder)
+            for _ in range(3)
+        ]
+    )
+    errors, seconds = interpolation_errors(table), (time.perf_counter() - start) / 3
     print(
-        f"A table of {len(table['cost_values']):,} points: {time.perf_counter() - start:.0f} s; "
+        f"A table of {len(table['cost_values']):,} points: {seconds:.0f} s a round; "
         f"interpolation error: median {np.median(errors):.0%}, worst {errors.max():.0%}"
     )
 

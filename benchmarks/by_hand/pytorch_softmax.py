@@ -17,6 +17,8 @@ hidden, words, batch, *cutoffs = map(int, sys.argv[1:])
 mass = (1 / torch.arange(1, words + 1, dtype=torch.float64)).cumsum(0)
 labels = torch.searchsorted(mass / mass[-1], (torch.arange(batch) + 0.5) / batch)
 x = torch.randn(batch, hidden)
+# A whole model's activations would have had this effect: glibc now reuses blocks of up to 32 MiB.
+torch.empty(2**25 - 2**16, dtype=torch.uint8)
 
 
 def training(layer: Any, loss: Callable[[], Any]) -> Callable[[], None]:

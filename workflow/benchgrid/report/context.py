@@ -17,7 +17,7 @@ from benchgrid.results.tables import read_table
 
 # These bound the page's size and its time to render. The workloads share them evenly.
 _MOST_WORKLOADS = 60
-_MOST_SERIES = 72
+_MOST_SERIES = 56
 _MOST_ROWS_OF_A_KIND = 4000
 
 
