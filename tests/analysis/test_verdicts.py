@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchgrid.analysis.cases import annotate
-from benchgrid.analysis.statistics import contrast, holm
+from benchgrid.analysis.statistics import contrast, holm, own_noise
 from benchgrid.analysis.verdicts import verdicts
 from benchgrid.analysis.winners import winners_text
 from benchgrid.results.rounds import estimate
@@ -21,6 +21,8 @@ def judged(cells):
         ([cell("a", 1), cell("b", 1.01), cell("c", 3)], "tie", ("a", "b")),
         ([cell("a", 1, 0), cell("b", 1.01, 0)], "tie", ("a", "b")),
         ([cell("a", 1, 0.5), cell("b", 1.5, 0.5)], "too noisy", ("a", "b")),
+        # Equal times are no tie while the noise could hide a large difference.
+        ([cell("a", 1, 0.2), cell("b", 1.01, 0.2)], "too noisy", ("a", "b")),
         # Beating the runner-up is not enough.
         ([cell("a", 1), cell("b", 1.2), cell("c", 1.5, 0.6)], "too noisy", ("a", "c")),
         ([cell("a", 1, rounds=1), cell("b", 9, rounds=1)], "one round", ("a", "b")),
@@ -56,6 +58,26 @@ def test_equal_contenders_seldom_get_a_winner(noises, rounds):
     assert (judged(cells)["outcome"] == "winner").mean() <= 0.05
 
 
+@pytest.mark.parametrize("rounds", [2, 3, 5])
+def test_a_few_noisy_cells_among_steady_ones_seldom_get_a_winner(rounds):
+    rng = np.random.default_rng(5)
+    cells = [
+        noisy_cell(rng, name, 1, 0.02 if n % 5 else 0.25, rounds, n=n)
+        for n in range(1, 3001)
+        for name in "ab"
+    ]
+    won = (judged(cells)["outcome"] == "winner").to_numpy()
+    assert won.mean() <= 0.05
+    assert won[4::5].mean() <= 0.07  # of only 600
+
+
+def test_rounds_that_agree_by_luck_are_judged_by_their_environments_usual_noise():
+    lucky = [cell("a", 1, 0.002, n=1), cell("b", 1.05, 0.002, n=1)]
+    usual = [cell(name, 1, 0.1, n=n) for n in range(2, 40) for name in "ab"]
+    assert judged(lucky)["outcome"][0] == "winner"
+    assert judged(lucky + usual)["outcome"][0] != "winner"
+
+
 def test_a_copy_slowed_by_a_quarter_loses_in_five_rounds():
     rng = np.random.default_rng(2)
     cells = [
@@ -79,12 +101,14 @@ def test_a_ratios_interval_covers_the_truth_at_its_level():
         summary(noisy_cell(rng, "a", time, noise, 5) for _ in range(3000))
         for time, noise in [(3, 0.1), (1, 0.05)]
     )
-    low, high = contrast(slow, fast).interval()
+    low, high = contrast(own_noise(slow), own_noise(fast)).interval()
     assert np.mean((low <= 3) & (high >= 3)) == pytest.approx(0.95, abs=0.015)
 
 
 def test_the_contrast_is_welchs():
-    found = contrast(summary([cell("a", 1.3, 0.2, 3)]), summary([cell("b", 1, 0.05, 5)]))
+    found = contrast(
+        *(own_noise(summary([one])) for one in (cell("a", 1.3, 0.2, 3), cell("b", 1, 0.05, 5)))
+    )
     expected = stats.ttest_ind_from_stats(np.log(1.3), 0.2, 3, 0, 0.05, 5, equal_var=False)
     assert found.p_value[0] == pytest.approx(expected.pvalue)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchgrid.analysis.statistics import NOISY_LOG_SD
+from benchgrid.analysis.statistics import NOISY_LOG_SD, pooled_noise
 from benchgrid.analysis.units import counted, number
 
 # Results are compared only within one setting, so machines and precisions are never mixed.
@@ -27,6 +27,7 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary in reading order, with these columns added.
 
     noisy       whether its rounds disagree, or something else ran during one
+    noise_sd, noise_freedom   its noise, in the light of its environment's other cells
     contender   the environment, and its device unless that is the CPU
     setting     those of machine, dtype and threads that vary in this run
     case        the parameters and phase
@@ -35,6 +36,7 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """
     rows = summary.fillna({"machine": "unknown machine", "reason": "", "warning": ""})
     rows["noisy"] = (rows["log_sd"] > NOISY_LOG_SD) | (rows["warning"] != "")
+    rows = pooled_noise(rows, [*SETTING, "environment", "device"])
     cases = pd.DataFrame(
         [
             described

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.machines import entries, packages
-from benchgrid.analysis.statistics import SMALLEST_RATIO, contrast, holm
+from benchgrid.analysis.statistics import SMALLEST_RATIO, contrast, holm, own_noise
 from benchgrid.errors import UserError
 from benchgrid.results.schema import CELL_COLUMNS
 
@@ -65,7 +65,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     old, new = (
         cells[[f"{name}_{run}" for name in _TIMING]].set_axis(_TIMING, axis=1) for run in "ab"
     )
-    change = contrast(new, old)
+    change = contrast(own_noise(new), own_noise(old))
     low, high = change.interval()
     differs = holm(change.p_value, _LEVEL)
     ok_a, ok_b = cells["status_a"] == "ok", cells["status_b"] == "ok"

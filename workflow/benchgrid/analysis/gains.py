@@ -7,20 +7,19 @@ import pandas as pd
 
 from benchgrid.analysis.cases import CASE, CONTEST
 from benchgrid.analysis.crossover import Crossover, crossovers
-from benchgrid.analysis.statistics import contrast
+from benchgrid.analysis.statistics import TIMING, contrast
 from benchgrid.analysis.verdicts import beats
 
 BEST_OF_EACH = "fastest on each"
-_TIMING = ["median_s", "log_sd", "rounds"]
 
 
 def _against(
     rows: pd.DataFrame, base: pd.DataFrame, on: list[str], keep: list[str]
 ) -> pd.DataFrame:
     """Rows with their base's `keep` as `base_*`, and the speed-up over it with its interval."""
-    renamed = {name: f"base_{name}" for name in [*_TIMING, *keep]}
+    renamed = {name: f"base_{name}" for name in [*TIMING, *keep]}
     pairs = rows.merge(base[[*on, *renamed]].rename(columns=renamed), on=on)
-    bases = pairs[[f"base_{name}" for name in _TIMING]].set_axis(_TIMING, axis=1)
+    bases = pairs[[f"base_{name}" for name in TIMING]].set_axis(TIMING, axis=1)
     gain = contrast(bases, pairs)
     low, high = gain.interval()
     return pairs.assign(

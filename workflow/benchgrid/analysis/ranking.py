@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchgrid.analysis.cases import CASE
+from benchgrid.analysis.statistics import own_noise
 from benchgrid.analysis.verdicts import beats
 
 # A contender that would shrink the common cases below this share of them is not ranked, since
@@ -50,6 +51,7 @@ def rank(timed: pd.DataFrame) -> Ranking:
         index=ranked,
         columns=["median_s", "log_sd", "rounds"],
     ).sort_values("median_s", kind="stable")
+    means = own_noise(means)
     return Ranking(
         slowdown=(means["median_s"] / means["median_s"].iloc[0]).to_dict(),
         leaders=tuple(means.index[~beats(means.iloc[:1], means)]),

@@ -16,8 +16,8 @@ from benchgrid.analysis.units import listed, ratio
 # look too good, but it must then beat the best of the rest, whose time is flattered likewise: the
 # more that enter, the rarer a false winner. The level is under the promised 5% because real noise
 # is not quite normal.
-_LEVEL = 0.03
-# A rival that is this far behind, and still not beaten, is hidden by noise, not level.
+_LEVEL = 0.04
+# A tie needs the rounds to show, at 95%, that each unbeaten rival is less than this far behind.
 _WIDEST_TIE = 1.25
 
 
@@ -54,7 +54,7 @@ def verdicts(rows: pd.DataFrame) -> pd.DataFrame:
         entrants["contender"],
         entrants["median_s"],
         beats(fastest, entrants),
-        np.isnan(behind.error),
+        behind.interval(0.9)[1],
     ):
         fields[contest].append(tuple(entrant))
 
@@ -68,22 +68,21 @@ def verdicts(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _judge(
-    field: list[tuple[str, float, bool, bool]],
+    field: list[tuple[str, float, bool, float]],
 ) -> tuple[str, tuple[str, ...], float, str | None, float]:
     if not field:
         return Outcome.NO_RESULT.value, (), np.nan, None, np.nan
-    names, times, beaten, untested = zip(*field)
+    names, times, beaten, furthest_behind = zip(*field)
     if len(field) == 1:
         return Outcome.UNOPPOSED.value, names, times[0], None, np.nan
     standing = [place for place, lost in enumerate(beaten) if not lost]
-    if any(untested):
+    if np.isnan(furthest_behind).any():
         outcome = Outcome.ONE_ROUND
     elif len(standing) == 1:
         outcome = Outcome.WINNER
     else:
-        outcome = (
-            Outcome.TIE if times[standing[-1]] / times[0] <= _WIDEST_TIE else Outcome.TOO_NOISY
-        )
+        level = all(furthest_behind[place] < _WIDEST_TIE for place in standing[1:])
+        outcome = Outcome.TIE if level else Outcome.TOO_NOISY
     leaders = tuple(names[place] for place in standing)
     return outcome.value, leaders, times[0], names[1], times[1] / times[0]
 
