@@ -24,6 +24,7 @@ from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable
 from benchgrid.measure import timing
 from benchgrid.measure.gpus import other_users, visible_gpus, why_no_gpu
+from benchgrid.trials.base import Needs
 from benchgrid.workloads.base import find
 
 TOLERANCE = 0.03
@@ -81,13 +82,14 @@ def compare(backend, clock, n):
             result = queued.run()
         backend.wait(result)
 
+    def sampled() -> float:
+        sampler = timing.Sampler(waited, 1.0, Needs(), [])
+        return statistics.median(sampler.sample(lambda: timing.time_calls(waited, 1)).per_call_s)
+
     waited.run()
     queue_many()
     # In turns, so that a GPU which slows as it warms up favours neither.
-    pairs = [
-        (statistics.median(timing.sample(waited, 1.0).per_call_s), clock.seconds(queue_many))
-        for _ in range(REPEATS)
-    ]
+    pairs = [(sampled(), clock.seconds(queue_many)) for _ in range(REPEATS)]
     ours, events = map(statistics.median, zip(*pairs))
     return ours, events / QUEUED_CALLS
 

@@ -45,10 +45,16 @@ class Bench:
     def __init__(self, folder):
         self.folder = Path(folder)
 
-    def measure(
+    def measure(self, backend, cases, *, budget_s=0.005, timeout_s=180, **options):
+        launch = self.launch(backend, **options)
+        tasks = self.tasks(cases, launch.user_files)
+        with Supervisor(launch) as supervisor:
+            outcomes = dict(bench.measure_rounds(supervisor, tasks, budget_s, timeout_s))
+        return [outcomes[position] for position in range(len(tasks))]
+
+    def launch(
         self,
         backend,
-        cases,
         *,
         dtype="float32",
         device="cpu",
@@ -56,8 +62,6 @@ class Bench:
         plugin_files=(),
         recipe=None,
         variables=None,
-        budget_s=0.005,
-        timeout_s=180,
         memory_bytes=None,
     ):
         files = [str(path) for path in plugin_files]
@@ -66,7 +70,7 @@ class Bench:
         spec = all_backends(files)[backend]
         recipe = recipe or spec.recipes.get("cpu")
         folder = environment_folder(recipe) if recipe else None
-        launch = bench.cell_launch(
+        return bench.cell_launch(
             spec,
             Target(device, dtype, threads or min(2, len(usable_cpus()))),
             {**(entering(folder) if folder else {}), **(variables or {})},
@@ -74,29 +78,22 @@ class Bench:
             memory_bytes=memory_bytes,
             user_files=files,
         )
-        tasks = self.tasks(cases, files)
-        with Supervisor(launch) as supervisor:
-            return [
-                bench.measure_round(supervisor, task, budget_s, timeout_s, self._log())
-                for task in tasks
-            ]
 
     def tasks(self, cases, files=()):
         """The cases with their references, which are kept for the whole test session."""
         workloads = all_workloads(files)
         tasks = []
+        for case in cases:
+            workload = workloads[case.workload]
+            name = digest(vars(case), workload.source)
+            names = (f"{name}.json", f"{name}-inputs.json", f"{os.urandom(4).hex()}.log")
+            paths = (self.folder / one for one in names)
+            elements = workload.work(case).elements
+            tasks.append(bench.Task(case, workload.source, workload.kind, *paths, elements))
+        new = {task.reference: task for task in tasks if not task.reference.exists()}
         with Supervisor(bench.reference_launch(user_files=files)) as supervisor:
-            for case in cases:
-                workload = workloads[case.workload]
-                name = digest(vars(case), workload.source)
-                paths = (self.folder / f"{name}.json", self.folder / f"{name}-inputs.json")
-                tasks.append(bench.Task(case, workload.source, workload.kind, *paths))
-                if not paths[0].exists():
-                    bench.make_reference(supervisor, tasks[-1], 600, self._log(), 2**29)
+            bench.make_references(supervisor, list(new.values()), 600, 2**32)
         return tasks
-
-    def _log(self):
-        return self.folder / f"{os.urandom(4).hex()}.log"
 
 
 class Run:

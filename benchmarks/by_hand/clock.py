@@ -1,4 +1,7 @@
-"""Usage: python clock.py MODULE ENVIRONMENT WORKLOAD...   Prints seconds per call, by timeit."""
+"""Usage: python clock.py MODULE ENVIRONMENT WORKLOAD...
+
+For each line of input, prints each workload's seconds per call, by timeit, as a line of JSON.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +10,28 @@ import json
 import statistics
 import sys
 import timeit
-from typing import Any, Callable
+
+# The workloads take turns, so that each meets the machine in several states.
+PASSES, SAMPLE_S = 5, 0.004
 
 
-def seconds_per_call(call: Callable[[], Any]) -> float:
-    call()
-    timer = timeit.Timer(call)
-    warm = min(timer.repeat(3, 1))
-    number = max(1, int(0.02 / warm))
-    timer.timeit(number)
-    return statistics.median(timer.repeat(9 if warm < 0.05 else 3, number)) / number
+def samples(timer: timeit.Timer) -> list[float]:
+    first_s = timer.timeit(1)
+    if first_s > 0.1:
+        return [first_s]
+    number = max(1, int(SAMPLE_S / timer.timeit(1)))
+    number = max(1, int(SAMPLE_S * number / timer.timeit(number)))
+    return [seconds / number for seconds in timer.repeat(3 if first_s < 0.01 else 1, number)]
 
 
 if __name__ == "__main__":
     module, environment, *workloads = sys.argv[1:]
     by_hand = importlib.import_module(module)
-    times = {}
-    for name in workloads:
-        call = getattr(by_hand, name, lambda _: None)(environment)
-        if call is not None:
-            times[name] = seconds_per_call(call)
-    print(json.dumps(times))
+    calls = {name: getattr(by_hand, name, lambda _: None)(environment) for name in workloads}
+    timers = {name: timeit.Timer(call) for name, call in calls.items() if call}
+    for timer in timers.values():
+        timer.timeit(12)
+    for _ in sys.stdin:
+        passes = [{name: samples(timer) for name, timer in timers.items()} for _ in range(PASSES)]
+        times = {n: statistics.median(s for one in passes for s in one[n]) for n in timers}
+        print("times", json.dumps(times), flush=True)

@@ -13,6 +13,7 @@ Timed = Callable[[], Any]
 rng = np.random.RandomState(0)
 chainer.global_config.type_check = False
 chainer.global_config.use_ideep = "auto"
+chainer.global_config.enable_backprop = False
 
 
 def normal(*shape: int, scale: float = 1) -> Any:
@@ -23,19 +24,16 @@ def normal(*shape: int, scale: float = 1) -> Any:
 
 
 def activation(environment: str) -> Timed:
-    chainer.global_config.enable_backprop = False
     x = normal(8, 8)
     return lambda: F.tanh(x)
 
 
 def matmul(environment: str) -> Timed:
-    chainer.global_config.enable_backprop = False
     a, b = normal(1024, 1024), normal(1024, 1024)
     return lambda: F.matmul(a, b)
 
 
 def garch(environment: str) -> Timed:
-    chainer.global_config.enable_backprop = False
     y = normal(251, scale=0.01)
     omega, alpha, beta = (chainer.Variable(np.array(p, np.float32)) for p in (1e-5, 0.09, 0.89))
 
@@ -52,14 +50,15 @@ def garch(environment: str) -> Timed:
 
 
 def training(model: Any, loss: Any, optimiser: Any, x: Any, y: Any) -> Timed:
-    chainer.global_config.enable_backprop = True
     if intel64.is_ideep_available():
         model.to_intel64()
     optimiser.setup(model)
 
     def step() -> None:
         model.cleargrads()
-        loss(model(x), y).backward()
+        with chainer.force_backprop_mode():
+            value = loss(model(x), y)
+        value.backward()
         optimiser.update()
 
     return step

@@ -8,22 +8,30 @@ from mxnet import autograd, gluon, nd, np, npx
 from mxnet.gluon import nn
 
 Timed = Callable[[], Any]
+mx.set_np_shape(True)
+
+
+def with_gluon_shapes(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Gluon's blocks take 0 for an unknown size."""
+
+    def wrapped(*arguments: Any) -> Any:
+        with mx.np_shape(False):
+            return function(*arguments)
+
+    return wrapped
 
 
 def activation(environment: str) -> Timed:
-    mx.set_np_shape(True)
     x = np.random.normal(size=(8, 8))
     return lambda: npx.activation(x, act_type="tanh").wait_to_read()
 
 
 def matmul(environment: str) -> Timed:
-    mx.set_np_shape(True)
     a, b = (np.random.uniform(-0.5, 0.5, (1024, 1024)) for _ in range(2))
     return lambda: np.matmul(a, b).wait_to_read()
 
 
 def garch(environment: str) -> Timed:
-    mx.set_np_shape(True)
     y, (omega, alpha, beta) = np.random.normal(0, 0.01, 251), map(np.array, (1e-5, 0.09, 0.89))
 
     def likelihood() -> Any:
@@ -54,6 +62,7 @@ def training(net: Any, loss: Any, x: Any, y: Any, **sgd: float) -> Timed:
         block.hybridize(static_alloc=True, static_shape=True)
     trainer = gluon.Trainer(net.collect_params(), "sgd", sgd, kvstore=None)
 
+    @with_gluon_shapes
     def step() -> None:
         with autograd.record():
             value = loss(net(x), y)
@@ -70,8 +79,8 @@ def chain(*blocks: Any) -> Any:
     return net
 
 
+@with_gluon_shapes
 def mnist_mlp(environment: str) -> Timed:
-    mx.set_np_shape(False)
     net = chain(nn.Dense(100, "relu"), nn.Dense(100, "relu"), nn.Dense(10))
     x, y = nd.random.uniform(shape=(100, 784)), nd.arange(100) % 10
     return training(net, gluon.loss.SoftmaxCELoss(), x, y, learning_rate=0.01, momentum=0.9)
@@ -88,8 +97,8 @@ class LastOutput(gluon.HybridBlock):
         return F.flatten(F.slice_axis(y, axis=1, begin=-1, end=None))
 
 
+@with_gluon_shapes
 def lstm(environment: str) -> Timed:
-    mx.set_np_shape(False)
     x, y = nd.random.normal(shape=(16, 20, 32)), nd.eye(16, 32)
     return training(LastOutput(), gluon.loss.L2Loss(2), x, y, learning_rate=0.01)
 
@@ -109,8 +118,8 @@ class Block(gluon.HybridBlock):
         return (self.skip(x) if self.skip else x) + self.body(x)
 
 
+@with_gluon_shapes
 def resnet(environment: str) -> Timed:
-    mx.set_np_shape(False)
     widths = [16] * 4 + [32] * 4 + [64] * 4
     net = chain(
         nn.Conv2D(16, 3, 1, 1, use_bias=False),

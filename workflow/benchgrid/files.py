@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -34,6 +36,13 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+
+
+def check_disk(path: Path) -> None:
+    """A failure for lack of space is not the cell's, and must not be stored as if it were."""
+    folder = next(one for one in [path, *path.parents] if one.exists())
+    if shutil.disk_usage(folder).free < 2**16:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def digest(*parts: Any) -> str:

@@ -29,7 +29,8 @@ rule measure_on_cpu:
     log:
         RULE_LOGS / "cpu" / "{job}.log",
     conda:
-        lambda wildcards: invocation.job(wildcards)["recipe"]
+        # The job activates the framework's environment for its worker, a second sooner than conda.
+        driver_environment
     threads: invocation.whole_machine
     resources:
         **invocation.placement("cpu"),

@@ -30,8 +30,7 @@ def built_folder(recipe: Path, conda_prefix: Path) -> Path | None:
 def build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
     """The folder of the recipe's environment, built if need be. Raises Unavailable.
 
-    One failed build aborts a Snakemake run, so each gets a run of its own. The environment lands
-    where the `conda:` directive of the measuring rule then finds it.
+    One failed build aborts a Snakemake run, so each gets a run of its own.
     """
     note = _note(recipe, conda_prefix)
     note.parent.mkdir(parents=True, exist_ok=True)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import errno
-import os
 import shutil
 import sys
 import time
 from pathlib import Path
+from typing import Iterator
 
 from benchgrid.cells import Status, Target
 from benchgrid.environments.interpreter import entering
 from benchgrid.errors import UserError
 from benchgrid.execute.locks import machine_to_ourselves
-from benchgrid.files import read_json, write_json
+from benchgrid.files import check_disk, read_json, write_json
 from benchgrid.locations import LOGS, RESULTS, Attempt
 from benchgrid.measure import bench
+from benchgrid.measure.connection import Launch
 from benchgrid.measure.gpus import other_users, visible_gpus
 from benchgrid.measure.machine import Machine, this_machine
-from benchgrid.measure.supervisor import Launch, Outcome, Supervisor
+from benchgrid.measure.supervisor import Outcome, Supervisor
 from benchgrid.plan.plan import PlannedCase
 from benchgrid.plan.raw import LaneFiles, machine_file
 from benchgrid.plan.schedule import RAW_FORMAT_VERSION, Lane, Schedule
@@ -55,19 +55,20 @@ def make_references(schedule: Schedule) -> None:
     timeout_s = max(10 * plan.config["timeout_s"], 60)
     room = min(_MOST_SAVED_INPUT_BYTES, shutil.disk_usage(RESULTS).free // 4)
     with Supervisor(bench.reference_launch(plan.memory_bytes, plan.plugins)) as supervisor:
+        tasks = []
         for planned in (plan.cases[index] for index in needed):
-            task = _task(schedule, planned)
+            log = LOGS / "references" / f"{schedule.reference_file(planned).stem}.log"
+            task = _task(schedule, planned, log)
             least_bytes = 8 * (planned.work.elements or 0) if planned.kind == "array" else 0
-            if least_bytes > supervisor.memory_limit:
-                reason = (
-                    f"its arrays take {least_bytes / 2**30:,.1f} GiB, "
-                    f"and {supervisor.memory_limit / 2**30:,.1f} GiB can be used"
-                )
-                bench.fail_reference(task, Outcome(Status.OUT_OF_MEMORY, reason))
+            if least_bytes <= supervisor.memory_limit:
+                tasks.append(task)
                 continue
-            log = LOGS / "references" / f"{task.reference.stem}.log"
-            room -= bench.make_reference(supervisor, task, timeout_s, log, room)
-            _check_disk()
+            reason = (
+                f"its arrays take {least_bytes / 2**30:,.1f} GiB, "
+                f"and {supervisor.memory_limit / 2**30:,.1f} GiB can be used"
+            )
+            bench.fail_reference(task, Outcome(Status.OUT_OF_MEMORY, reason))
+        bench.make_references(supervisor, tasks, timeout_s, room)
 
 
 def measure_job(schedule: Schedule, name: str) -> None:
@@ -86,38 +87,39 @@ def measure_job(schedule: Schedule, name: str) -> None:
         warning = other_users(gpu) if gpu else None
         if warning:
             say(f"Warning: {warning}")
-        if not refusal:
+        cases = [schedule.plan.cases[index] for index in job.cases]
+        due = [planned for planned in cases if not _settled(files, planned, job.round)]
+        paths = [files.paths(planned)[job.round] for planned in due]
+        outcomes: Iterator[tuple[int, Outcome]]
+        if refusal:
+            outcomes = enumerate([Outcome(Status.UNAVAILABLE, refusal)] * len(due))
+        else:
             _measure_peaks(schedule, lane, machine)
+            logs = [LOGS / "cells" / files.folder.name / f"{path.stem}.log" for path in paths]
+            tasks = [_task(schedule, planned, log) for planned, log in zip(due, logs)]
+            outcomes = bench.measure_rounds(
+                supervisor, tasks, config["budget_s"], config["timeout_s"]
+            )
         shown = None
-        for position, index in enumerate(job.cases, 1):
-            planned = schedule.plan.cases[index]
-            if _settled(files, planned, job.round):
-                continue
-            path, started_at = files.paths(planned)[job.round], time.time()
-            log = LOGS / "cells" / files.folder.name / f"{path.stem}.log"
-            outcome = Outcome(Status.UNAVAILABLE, refusal)
-            if not refusal:
-                task = _task(schedule, planned)
-                outcome = bench.measure_round(
-                    supervisor, task, config["budget_s"], config["timeout_s"], log
-                )
+        for done, (position, outcome) in enumerate(outcomes, len(cases) - len(due) + 1):
             if outcome.status is not Status.OK:
-                _check_disk()
+                check_disk(RESULTS)
+            case, now = due[position].case, time.time()
             record = {
                 "format": RAW_FORMAT_VERSION,
-                "case": vars(planned.case),
+                "case": vars(case),
                 "environment": schedule.environment(lane).name,
                 "round": job.round,
                 "status": outcome.status,
                 "reason": outcome.reason,
-                "started_at": started_at,
-                "finished_at": time.time(),
+                "started_at": now,
+                "finished_at": now,
                 **outcome.values,
                 "warning": warning or outcome.values.get("warning"),
             }
-            write_json(path, record)
+            write_json(paths[position], record)
             if outcome.reason is None or outcome.reason != shown:
-                say(f"{label}  [{position}/{len(job.cases)}]  {planned.case}: {_brief(outcome)}")
+                say(f"{label}  [{done}/{len(cases)}]  {case}: {_brief(outcome)}")
             shown = outcome.reason
 
 
@@ -137,10 +139,12 @@ def _brief(outcome: Outcome) -> str:
     return f"{times[len(times) // 2] * 1e3:.4g} ms"
 
 
-def _task(schedule: Schedule, planned: PlannedCase) -> bench.Task:
+def _task(schedule: Schedule, planned: PlannedCase, log: Path) -> bench.Task:
     inputs = Attempt(schedule.attempt).inputs / f"{planned.key}.json"
     reference = schedule.reference_file(planned)
-    return bench.Task(planned.case, planned.source, planned.kind, reference, inputs)
+    return bench.Task(
+        planned.case, planned.source, planned.kind, reference, inputs, log, planned.work.elements
+    )
 
 
 def _launch(schedule: Schedule, lane: Lane, machine: Machine, gpu_uuid: str) -> Launch:
@@ -175,9 +179,3 @@ def _check_sources(schedule: Schedule) -> None:
     for name, planned_digest in schedule.plan.files.items():
         if not Path(name).is_file() or file_digest(Path(name)) != planned_digest:
             raise UserError(f"{name} changed during the run. Run the same command again.")
-
-
-def _check_disk() -> None:
-    """A failure for lack of space is not the cell's, and must not be stored as if it were."""
-    if shutil.disk_usage(RESULTS).free < 2**16:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

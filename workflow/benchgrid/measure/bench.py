@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from benchgrid.backends.catalog import BackendSpec
 from benchgrid.cells import Case, Status, Target
-from benchgrid.files import read_json, write_json
-from benchgrid.measure.supervisor import Launch, Outcome, Supervisor
+from benchgrid.files import check_disk, read_json, write_json
+from benchgrid.measure.connection import Launch
+from benchgrid.measure.supervisor import Outcome, Request, Supervisor
 from benchgrid.measure.system import usable_cpus
+
+# Rough needs of memory, which decide how many cases share a worker at once.
+_PROCESS_BYTES, _CELL_BYTES_PER_ELEMENT, _REFERENCE_BYTES_PER_ELEMENT = 2**27, 8, 12
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,15 @@ class Task:
     kind: str
     reference: Path
     inputs: Path
+    log: Path
+    # The entries of its arrays, if they are known.
+    elements: float | None = None
 
-    def request(self) -> dict[str, Any]:
-        return {
-            **dataclasses.asdict(self),
-            "reference": str(self.reference),
-            "inputs": str(self.inputs),
-        }
+    def request(self, bytes_per_element: float, **more: Any) -> Request:
+        content = {"case": vars(self.case), "source": self.source, "kind": self.kind, **more}
+        content.update(reference=str(self.reference), inputs=str(self.inputs))
+        needed = bytes_per_element * (self.elements or math.inf)
+        return Request(content, self.log, _PROCESS_BYTES + needed)
 
 
 def reference_launch(memory_bytes: int | None = None, user_files: Sequence[str] = ()) -> Launch:
@@ -37,6 +44,8 @@ def reference_launch(memory_bytes: int | None = None, user_files: Sequence[str] 
         "benchgrid.measure.reference_service:ReferenceService",
         {},
         len(usable_cpus()),
+        # Idle BLAS threads would spin on the cores that another reference could use.
+        variables={"OPENBLAS_THREAD_TIMEOUT": "4"},
         memory_bytes=memory_bytes,
         user_files=user_files,
     )
@@ -58,20 +67,27 @@ def cell_launch(
     )
 
 
-def make_reference(
-    supervisor: Supervisor, task: Task, timeout_s: float, log: Path, room_bytes: int = 0
-) -> int:
-    """Store the reference, or why there is none. Returns the bytes of inputs saved beside it."""
-    known = "expected" in (read_json(task.reference) or {})
-    if known and not room_bytes:
-        return 0
-    request = {**task.request(), "compute": not known, "room_bytes": room_bytes}
-    outcome = supervisor.run(request, timeout_s, log)
-    if "expected" in outcome.values:
-        write_json(task.reference, {"expected": outcome.values["expected"]})
-    elif not known:
-        fail_reference(task, outcome)
-    return int(outcome.values.get("saved_bytes", 0))
+def make_references(
+    supervisor: Supervisor, tasks: Sequence[Task], timeout_s: float, room_bytes: int = 0
+) -> None:
+    """Store each reference, or why there is none, and save up to `room_bytes` of slow inputs."""
+    known = {task.reference for task in tasks if "expected" in (read_json(task.reference) or {})}
+    due = [task for task in tasks if room_bytes or task.reference not in known]
+    # A group lasts as long as its slowest, so the large ones go together.
+    due.sort(key=lambda task: -(task.elements or 0))
+    requests = [
+        task.request(
+            _REFERENCE_BYTES_PER_ELEMENT, compute=task.reference not in known, room_bytes=room_bytes
+        )
+        for task in due
+    ]
+    for position, outcome in supervisor.run_all(requests, timeout_s):
+        task = due[position]
+        if "expected" in outcome.values:
+            write_json(task.reference, {"expected": outcome.values["expected"]})
+        elif task.reference not in known:
+            check_disk(task.reference.parent)
+            fail_reference(task, outcome)
 
 
 def fail_reference(task: Task, outcome: Outcome) -> None:
@@ -80,16 +96,23 @@ def fail_reference(task: Task, outcome: Outcome) -> None:
     write_json(task.reference, {"status": status, "reason": reason})
 
 
-def measure_round(
-    supervisor: Supervisor, task: Task, budget_s: float, timeout_s: float, log: Path
-) -> Outcome:
-    reference = read_json(task.reference)
-    if "expected" not in reference:
-        return Outcome(Status(reference["status"]), reference["reason"])
-    # Libraries and their settings are the same for all of a worker's cells, and slow to list.
-    observe = "observed" not in supervisor.facts
-    request = {**task.request(), "budget_s": budget_s, "observe": observe}
-    outcome = supervisor.run(request, timeout_s, log)
-    if "observed" in outcome.values:
-        supervisor.facts["observed"] = outcome.values["observed"]
-    return dataclasses.replace(outcome, values={**supervisor.facts, **outcome.values})
+def measure_rounds(
+    supervisor: Supervisor, tasks: Sequence[Task], budget_s: float, timeout_s: float
+) -> Iterator[tuple[int, Outcome]]:
+    """One round of each: its position and outcome, as it finishes."""
+    positions = []
+    for position, task in enumerate(tasks):
+        reference = read_json(task.reference)
+        if "expected" in reference:
+            positions.append(position)
+        else:
+            yield position, Outcome(Status(reference["status"]), reference["reason"])
+    # A process keeps its GPU memory while it waits for its turn.
+    on_cpu = supervisor.how.arguments["target"]["device"] == "cpu"
+    bytes_per_element = _CELL_BYTES_PER_ELEMENT if on_cpu else math.inf
+    requests = [tasks[one].request(bytes_per_element, budget_s=budget_s) for one in positions]
+    for number, outcome in supervisor.run_all(requests, timeout_s):
+        if "observed" in outcome.values:
+            supervisor.facts["observed"] = outcome.values["observed"]
+        values = {**supervisor.facts, **outcome.values}
+        yield positions[number], dataclasses.replace(outcome, values=values)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import importlib
+import mmap
 import platform
 import time
 from pathlib import Path
@@ -17,14 +18,13 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
 from benchgrid.files import read_json
-from benchgrid.measure import memory, system, timing
+from benchgrid.measure import memory, timing
 from benchgrid.measure.inputs import load_inputs
+from benchgrid.measure.turns import Pause
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
 from benchgrid.trials.base import Trial
 from benchgrid.workloads.base import find
-
-_DISTURBED = "another process was using the same CPUs; stop it, and run again with --forceall"
 
 
 class CellService:
@@ -45,6 +45,8 @@ class CellService:
             "numpy": np.__version__,
         }
         sign_table()
+        # Libraries and their settings are slow to list, so one cell does it for all. Shared.
+        self._has_observed = mmap.mmap(-1, 1)
 
     def preload(self, request: dict[str, Any]) -> None:
         """Import before the fork what each cell would otherwise import again."""
@@ -54,17 +56,20 @@ class CellService:
         with contextlib.suppress(Unsupported):
             self.backend.extension(request["kind"])
 
-    def handle(self, request: dict[str, Any]) -> dict[str, Any]:
+    def handle(self, request: dict[str, Any], pause: Pause) -> dict[str, Any]:
         self.backend.start()
         memory.settle_allocator()
         meter = _Meter(self.backend)
         trial = self._prepare(request)
         if self.backend.simulated():
-            trial.check(_checked_call(trial.call, meter, []))
+            trial.check(_checked_call(trial.call, [], meter))
             raise Unavailable("the device is simulated: the values are right, but it has no time")
-        result = measure(trial, meter, request["budget_s"])
-        if request["observe"]:
+        if pause:
+            pause()
+        result = measure(trial, meter, request["budget_s"], pause)
+        if not self._has_observed[0]:
             result["observed"] = {**_thread_pools(), **self.backend.facts()}
+            self._has_observed[0] = True
         return result
 
     def _prepare(self, request: dict[str, Any]) -> Trial:
@@ -100,39 +105,38 @@ class _Meter:
             self.bytes = max(self.bytes or 0, peak)
 
 
-def measure(trial: Trial, meter: _Meter, budget_s: float) -> dict[str, Any]:
+def measure(trial: Trial, meter: _Meter, budget_s: float, pause: Pause) -> dict[str, Any]:
     call = trial.call
     durations: list[float] = []
-    before = trial.check(_checked_call(call, meter, durations))
-    start, others_before = time.perf_counter(), system.busy_seconds() - time.process_time()
-    samples = timing.sample(call, budget_s, trial.most_calls_per_sample, durations[1:])
-    others_s = system.busy_seconds() - time.process_time() - others_before
-    # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
-    disturbed = others_s > max(0.035, 0.25 * (time.perf_counter() - start))
-    if call.restore:
-        call.restore()
-    try:
-        after = trial.check_again(_checked_call(call, meter, []))
-    except Wrong as wrong:
-        raise Wrong(f"right at first, but after the timing {wrong}", wrong.rel_error) from wrong
+    findings = [trial.check(_checked_call(call, durations, meter))]
+
+    def check_again() -> float:
+        try:
+            findings.append(trial.check_again(_checked_call(call, durations, None)))
+        except Wrong as wrong:
+            reason = f"right at first, but after the timing {wrong}"
+            raise Wrong(reason, wrong.rel_error) from wrong
+        return durations[-1]
+
+    samples = timing.Sampler(call, budget_s, trial.needs, durations).sample(check_again, pause)
     return {
         **dataclasses.asdict(samples),
         "first_call_s": durations[0],
-        "rel_error": max(before.rel_error, after.rel_error),
-        "value": before.value,
+        "rel_error": max(finding.rel_error for finding in findings),
+        "value": findings[0].value,
         "peak_memory_bytes": meter.bytes,
         "mode": call.mode,
-        "warning": _DISTURBED if disturbed else None,
         "details": trial.details(),
         "further_calls_s": trial.further_calls_s,
     }
 
 
-def _checked_call(call: Call, meter: _Meter, durations: list[float]) -> Callable[[], Any]:
-    """The call as a check makes it. Each is timed, and the first one's memory is watched."""
+def _checked_call(call: Call, durations: list[float], meter: _Meter | None) -> Callable[[], Any]:
+    """The call as a check makes it. Each is timed."""
 
     def run() -> Any:
-        with contextlib.nullcontext() if durations else meter.watching():
+        # A second training step is the first to hold the optimiser's state from its start.
+        with meter.watching() if meter and len(durations) < 2 else contextlib.nullcontext():
             if call.setup:
                 call.setup()
             start = time.perf_counter()

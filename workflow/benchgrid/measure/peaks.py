@@ -9,6 +9,7 @@ from typing import Any, Callable, ClassVar
 import numpy as np
 
 from benchgrid.backends.base import Backend
+from benchgrid.measure.turns import Pause
 
 _MATRIX_SIDE = 1536
 # Together, the three arrays of a sum must be far larger than the last cache.
@@ -23,7 +24,7 @@ class PeaksService:
     def preload(self, request: dict[str, Any]) -> None:
         """Nothing depends on the request."""
 
-    def handle(self, request: dict[str, Any]) -> dict[str, Any]:
+    def handle(self, request: dict[str, Any], pause: Pause) -> dict[str, Any]:
         dtype, threads = np.dtype(request["dtype"]), request["threads"]
         side = _MATRIX_SIDE * (2 if threads > 8 else 1)
         matrix, product = np.ones((2, side, side), dtype)

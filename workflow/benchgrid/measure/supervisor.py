@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
-import json
+import math
 import os
-import select
 import signal
-import subprocess
-import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
-from benchgrid import launch
 from benchgrid.cells import Status
 from benchgrid.measure import system
+from benchgrid.measure.connection import Connection, Launch
 
 # Importing TensorFlow from a cold network file system can take minutes.
 START_TIMEOUT_S = 600
 _POLL_S = 0.05
-_THREAD_VARIABLES = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS"),
-)
 _HAS_LOG = (Status.CRASHED, Status.TIMEOUT, Status.OUT_OF_MEMORY)
+_LARGEST_GROUP, _GROUP_BYTES = 16, 3 * 2**30
+_DISTURBED = "another process was using the same CPUs; stop it, and run again with --forceall"
+
+
+@dataclass(frozen=True)
+class Request:
+    content: Mapping[str, Any]
+    # Kept only if the outcome names it.
+    log: Path
+    # Roughly the memory that it needs. Without that, it runs alone.
+    bytes: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -36,35 +39,20 @@ class Outcome:
     values: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Launch:
-    """How to start a worker."""
+@dataclass
+class _Cell:
+    """A request in a running group. Times are those of `time.monotonic`."""
 
-    # "module:Class", made with `arguments`.
-    service: str
-    arguments: Mapping[str, Any]
-    threads: int
-    python: str = sys.executable
-    # On top of the supervisor's own. None removes one; "{threads}" stands for the thread count.
-    variables: Mapping[str, str | None] = field(default_factory=dict)
-    memory_bytes: int | None = None
-    # Plugins, whose line is named when an exception passes through them.
-    user_files: Sequence[str] = ()
-
-    def environ(self) -> dict[str, str]:
-        merged = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "{threads}"), **self.variables}
-        spare = importlib.util.find_spec("threadpoolctl")
-        merged[launch.SPARE_THREADPOOLCTL] = spare.origin if spare else None
-        return {
-            name: value.replace("{threads}", str(self.threads))
-            for name, value in merged.items()
-            if value is not None
-        }
-
-
-class _Stopped(Exception):
-    def __init__(self, status: Status, reason: str) -> None:
-        self.outcome = Outcome(status, reason)
+    log: Path
+    started_at: float = field(default_factory=time.time)
+    pid: int = 0
+    turns: int = 0
+    spent_s: float = 0.0
+    running_since: float | None = None
+    # When its first turn began, and the CPU time that other programs had used by then.
+    watched_since: tuple[float, float] = (0.0, 0.0)
+    reply: dict[str, Any] | None = None
+    outcome: Outcome | None = None
 
 
 class Supervisor:
@@ -75,9 +63,9 @@ class Supervisor:
         # A margin, because memory can grow between two looks at it.
         self.memory_limit = how.memory_bytes or int(0.8 * system.available_memory_bytes())
         self.facts: dict[str, Any] = {}
-        self._process: subprocess.Popen[bytes] | None = None
+        self._worker: Connection | None = None
         self._cannot_start: Outcome | None = None
-        self._cell_pid = self._kills_before = 0
+        self._forks, self._kills_before = False, 0
 
     def __enter__(self) -> Supervisor:
         return self
@@ -85,53 +73,52 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def run(self, request: Mapping[str, Any], timeout_s: float, log: Path) -> Outcome:
-        """Answer one request. The log is kept only if the outcome names it."""
-        log.parent.mkdir(parents=True, exist_ok=True)
-        if self._process is None and self._cannot_start is None:
-            self._cannot_start = self._start(log)
-        if self._cannot_start is not None:
-            return self._cannot_start
-        try:
-            outcome = self._ask({**request, "log": str(log)}, timeout_s)
-        except _Stopped as stopped:
-            outcome = stopped.outcome
-        if outcome.status in _HAS_LOG:
-            if self._process and self._cell_pid == self._process.pid:
-                self._stop()  # the cell ran in the worker itself, whose state is now unknown
-            return Outcome(outcome.status, f"{outcome.reason} (log: {log})")
-        log.unlink()
+    def run(self, content: Mapping[str, Any], timeout_s: float, log: Path) -> Outcome:
+        [(_, outcome)] = self.run_all([Request(content, log)], timeout_s)
         return outcome
 
+    def run_all(
+        self, requests: Sequence[Request], timeout_s: float
+    ) -> Iterator[tuple[int, Outcome]]:
+        """Each request's position and outcome, as it finishes. No cell is timed meanwhile."""
+        pending = {position: request.bytes for position, request in enumerate(requests)}
+        for folder in {request.log.parent for request in requests}:
+            folder.mkdir(parents=True, exist_ok=True)
+        while pending:
+            if self._worker is None and self._cannot_start is None:
+                self._cannot_start = self._start(requests[next(iter(pending))].log)
+            if self._cannot_start is not None:
+                yield from ((position, self._cannot_start) for position in pending)
+                return
+            group = self._next_group(pending)
+            for number, outcome in self._run_group([requests[one] for one in group], timeout_s):
+                if outcome is None:
+                    pending[group[number]] = math.inf
+                else:
+                    del pending[group[number]]
+                    yield group[number], outcome
+
+    def _next_group(self, pending: Mapping[int, float]) -> list[int]:
+        most = math.ceil(len(pending) / math.ceil(len(pending) / _LARGEST_GROUP))
+        room, group = min(_GROUP_BYTES, self.memory_limit / 4) * self._forks, list[int]()
+        for position, needed in pending.items():
+            if not group or (needed <= room and len(group) < most):
+                group.append(position)
+                room -= needed
+        return group
+
     def _start(self, log: Path) -> Outcome | None:
-        their_requests, requests = os.pipe()
-        self._replies, their_replies = os.pipe()
-        self._requests, self._unread = os.fdopen(requests, "wb"), b""
-        ends = (their_requests, their_replies)
-        with log.open("wb") as output:
-            self._process = subprocess.Popen(
-                [self.how.python, launch.__file__, "benchgrid.measure.worker", *map(str, ends)],
-                env=self.how.environ(),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=ends,
-                start_new_session=True,  # so that Ctrl-C is not taken for a crash of the cell
-                preexec_fn=self._pin,
-            )
-        for end in ends:
-            os.close(end)
-        self._cell_pid = self._process.pid
-        setup = {"service": self.how.service, "arguments": self.how.arguments}
+        self._worker = Connection(self.how, log)
         try:
-            self._send({**setup, "user_files": list(self.how.user_files)})
-            reply = self._receive(time.monotonic() + START_TIMEOUT_S, START_TIMEOUT_S)
-        except _Stopped as stopped:
+            reply = self._worker.receive(START_TIMEOUT_S)
+            cause = f"still starting after {START_TIMEOUT_S} s"
+        except EOFError:
+            reply, cause = None, str(self._died(self._stop()).reason)
+        if reply is None:
             last_words = log.read_text(errors="replace").strip().rpartition("\n")[2][:300]
-            reason = f"{stopped.outcome.reason}: {last_words}".rstrip(": ")
-            reply = {"status": Status.UNAVAILABLE, "reason": reason}
+            reply = {"status": Status.UNAVAILABLE, "reason": f"{cause}: {last_words}".rstrip(": ")}
         if reply["status"] == Status.OK:
-            self.facts = reply["facts"]
+            self.facts, self._forks = reply["facts"], reply["forks"]
             return None
         self._stop()
         if reply["status"] != Status.UNAVAILABLE:
@@ -140,91 +127,124 @@ class Supervisor:
             Status.UNAVAILABLE, f"the framework did not load: {reply['reason']} (log: {log})"
         )
 
-    def _pin(self) -> None:
-        # The one limit that every framework obeys: JAX ignores all thread variables.
-        if hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(0, system.usable_cpus()[: self.how.threads])
+    def _run_group(
+        self, requests: Sequence[Request], timeout_s: float
+    ) -> Iterator[tuple[int, Outcome | None]]:
+        """None for a cell that its company may have harmed, and that must run again alone.
 
-    def _ask(self, request: Mapping[str, Any], timeout_s: float) -> Outcome:
-        assert self._process is not None
-        self._cell_pid = self._process.pid
+        Those that are left when the worker has to be stopped get no answer.
+        """
+        assert self._worker is not None
         self._kills_before = _kernel_memory_kills()
-        self._send(request)
-        message = self._receive(time.monotonic() + START_TIMEOUT_S, START_TIMEOUT_S)
-        self._cell_pid = message.get("pid", self._cell_pid)
-        deadline = time.monotonic() + timeout_s
-        reply = None
-        while "exit" not in message:
-            message = self._receive(deadline, timeout_s)
-            reply = message if "status" in message else reply
-        if reply is None:
-            raise self._died(message["exit"])
-        return Outcome(Status(reply.pop("status")), reply.pop("reason", None), reply)
+        group = [{**request.content, "log": str(request.log)} for request in requests]
+        self._worker.send({"group": group, "at_once": self.how.threads})
+        cells = {number: _Cell(request.log) for number, request in enumerate(requests)}
+        turn = -1
+        while cells and self._worker:
+            if all(cell.turns and cell.running_since is None for cell in cells.values()):
+                turn = min((number for number in cells if number > turn), default=min(cells))
+                self._worker.send({"turn": turn})
+            harmed = self._await_halt(cells, timeout_s)
+            for number, cell in list(cells.items()):
+                if cell.outcome is not None:
+                    del cells[number]
+                    crowded = harmed or cell.outcome.status is Status.OUT_OF_MEMORY
+                    yield number, None if crowded and len(group) > 1 else _logged(cell)
 
-    def _send(self, message: Mapping[str, Any]) -> None:
-        with contextlib.suppress(BrokenPipeError):  # `_receive` finds out why
-            self._requests.write(json.dumps(message).encode() + b"\n")
-            self._requests.flush()
+    def _await_halt(self, cells: Mapping[int, _Cell], timeout_s: float) -> bool:
+        """Until a cell pauses, ends or is ended. Returns whether the worker itself failed."""
+        assert self._worker is not None
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while True:
+            try:
+                message = self._worker.receive(_POLL_S)
+            except EOFError:
+                failure = self._died(self._stop())
+                break
+            running = [cell for cell in cells.values() if cell.running_since is not None]
+            if message is not None:
+                if self._note(cells[message["cell"]], message):
+                    return False
+            elif any(self._stop_if_over_limit(cell, timeout_s) for cell in running):
+                return False
+            elif not running and time.monotonic() > deadline:
+                self._stop()
+                failure = Outcome(Status.TIMEOUT, f"still importing after {START_TIMEOUT_S} s")
+                break
+        for cell in cells.values():
+            cell.outcome = failure
+        return True
 
-    def _receive(self, deadline: float, timeout_s: float) -> dict[str, Any]:
-        while b"\n" not in self._unread:
-            if time.monotonic() > deadline:
-                self._kill_cell(show_stack=True)
-                raise _Stopped(
-                    Status.TIMEOUT, f"still running after {timeout_s:g} s; timeout_s sets the limit"
-                )
-            if select.select([self._replies], [], [], _POLL_S)[0]:
-                received = os.read(self._replies, 1 << 20)
-                if not received:
-                    raise self._died(self._stop())
-                self._unread += received
-            elif self._held_bytes() > self.memory_limit:
-                self._kill_cell(show_stack=False)
-                raise _Stopped(
-                    Status.OUT_OF_MEMORY,
-                    f"stopped on passing {self.memory_limit / 2**30:.3g} GiB of memory",
-                )
-        line, _, self._unread = self._unread.partition(b"\n")
-        message: dict[str, Any] = json.loads(line)
-        return message
+    def _note(self, cell: _Cell, message: Mapping[str, Any]) -> bool:
+        """Returns whether the message says that the cell has halted."""
+        now = time.monotonic()
+        if "reply" in message:
+            cell.reply = message["reply"]
+        elif "pid" in message:
+            cell.pid, cell.running_since, cell.turns = message["pid"], now, cell.turns + 1
+            if cell.turns <= 2:  # the first is only for setting up, unless the cell is alone
+                cell.watched_since = now, message["others_s"]
+        else:
+            cell.spent_s += now - (cell.running_since or now)
+            cell.running_since = None
+            if message["exit"] is not None:
+                cell.outcome = self._ended(cell, message["exit"], message["others_s"])
+        return "exit" in message
 
-    def _held_bytes(self) -> int:
-        status = system.kernel_table(f"/proc/{self._cell_pid}/status")
-        return sum(status.get(part, 0) for part in ("RssAnon", "RssShmem", "VmSwap"))
+    def _ended(self, cell: _Cell, code: int, others_s: float) -> Outcome:
+        if cell.reply is None:
+            return self._died(code)
+        status, reason = Status(cell.reply.pop("status")), cell.reply.pop("reason", None)
+        if status in _HAS_LOG and not self._forks:
+            self._stop()  # the cell ran in the worker itself, whose state is now unknown
+        since, others_before_s = cell.watched_since
+        # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
+        disturbed = others_s - others_before_s > max(0.035, 0.25 * (time.monotonic() - since))
+        warning = _DISTURBED if disturbed and status is Status.OK else None
+        return Outcome(
+            status, reason, {**cell.reply, "started_at": cell.started_at, "warning": warning}
+        )
 
-    def _kill_cell(self, show_stack: bool) -> None:
-        if show_stack:
+    def _stop_if_over_limit(self, cell: _Cell, timeout_s: float) -> bool:
+        assert cell.running_since is not None
+        memory = system.kernel_table(f"/proc/{cell.pid}/status")
+        if cell.spent_s + time.monotonic() - cell.running_since > timeout_s:
             with contextlib.suppress(ProcessLookupError):
-                os.kill(self._cell_pid, signal.SIGUSR1)
+                os.kill(cell.pid, signal.SIGUSR1)  # it logs its stack
             time.sleep(0.1)
-        # The whole group, since the cell may have started processes that would disturb the next.
+            reason = f"still running after {timeout_s:g} s; timeout_s sets the limit"
+            cell.outcome = Outcome(Status.TIMEOUT, reason)
+        elif sum(memory.get(n, 0) for n in ("RssAnon", "RssShmem", "VmSwap")) > self.memory_limit:
+            reason = f"stopped on passing {self.memory_limit / 2**30:.3g} GiB of memory"
+            cell.outcome = Outcome(Status.OUT_OF_MEMORY, reason)
+        else:
+            return False
+        # The whole worker, since the cell may have started processes that would disturb the next.
         self._stop()
+        return True
 
-    def _died(self, code: int) -> _Stopped:
+    def _died(self, code: int) -> Outcome:
         if code == -signal.SIGKILL and _kernel_memory_kills() > self._kills_before:
-            return _Stopped(Status.OUT_OF_MEMORY, "killed by the kernel for lack of memory")
+            return Outcome(Status.OUT_OF_MEMORY, "killed by the kernel for lack of memory")
         if code in (-signal.SIGTERM, -signal.SIGINT, -signal.SIGKILL):
             # A scheduler signals every process of a job. Ours is then on its way, and the cell,
             # which did nothing wrong, must not be recorded.
             time.sleep(1)
         if code < 0:
-            return _Stopped(Status.CRASHED, f"killed by {signal.Signals(-code).name}")
-        return _Stopped(Status.CRASHED, f"the process exited with status {code} and no result")
+            return Outcome(Status.CRASHED, f"killed by {signal.Signals(-code).name}")
+        return Outcome(Status.CRASHED, f"the process exited with status {code} and no result")
 
     def _stop(self) -> int:
-        if self._process is None:
-            return 0
-        process, self._process = self._process, None
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        code = process.wait()
-        # The pipe closes once a killed child, which may hold much memory, has really gone.
-        while select.select([self._replies], [], [], 10)[0] and os.read(self._replies, 1 << 20):
-            pass
-        os.close(self._replies)
-        with contextlib.suppress(BrokenPipeError):
-            self._requests.close()
-        return code
+        worker, self._worker = self._worker, None
+        return worker.close() if worker else 0
+
+
+def _logged(cell: _Cell) -> Outcome:
+    assert cell.outcome is not None
+    if cell.outcome.status in _HAS_LOG:
+        return Outcome(cell.outcome.status, f"{cell.outcome.reason} (log: {cell.log})")
+    cell.log.unlink()
+    return cell.outcome
 
 
 def _kernel_memory_kills() -> int:

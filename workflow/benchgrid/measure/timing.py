@@ -6,19 +6,20 @@ import itertools
 import math
 import time
 from dataclasses import dataclass
-from typing import Sequence
+from typing import Callable, Sequence
 
 from benchgrid.backends.base import Call
 from benchgrid.measure.memory import resident_bytes
+from benchgrid.trials.base import Needs
 
 # Long enough that reading the clock and entering the loop are far under 1% of a sample.
 SAMPLE_S = 0.001
-# Restoring leaves caches cold and threads asleep, which only a sample's first call pays for.
-RESTORED_SAMPLE_S = 0.015
 # A median is steady once its standard error is this share of it.
 STEADY = 0.005
 # A call this slow averages out the short disturbances that more samples would guard against.
 SLOW_CALL_S = 0.25
+# The turns that the budget is spread over. Each finds caches cold and threads asleep.
+TURNS, _REWARMING_S = 5, 0.002
 # glibc reuses an aligned block only from the ninth call. Until then each call faults in new pages,
 # and is steadily slower than it will be.
 _MOST_GROWING_CALLS, _FAULTED_BYTES_PER_S = 9, 2e9
@@ -40,10 +41,7 @@ def median(values: Sequence[float]) -> float:
 
 
 def time_calls(call: Call, count: int) -> float:
-    """Seconds that `count` calls take, from the restored state."""
     run, setup, clock = call.run, call.setup, time.perf_counter
-    if call.restore:
-        call.restore()
     if setup is None:
         repeats = itertools.repeat(None, count)
         start = clock()
@@ -59,43 +57,76 @@ def time_calls(call: Call, count: int) -> float:
     return total
 
 
-def sample(
-    call: Call, budget_s: float, most_calls: int | None = None, warm_calls: Sequence[float] = ()
-) -> Samples:
-    """Warm up, then sample until the median is steady or the budget is spent.
+class Sampler:
+    """`made` are the times of the calls made so far. All but the first count as warm-up."""
 
-    `warm_calls` are the times of calls already made after the first, which count as warm-up.
-    """
-    # A training step passes through so much code that it goes on speeding up for dozens of calls.
-    warm_up_budget_s = 2 * budget_s if call.restore else budget_s / 3
-    count, warm_up_s = _warm_up(call, warm_up_budget_s, most_calls, warm_calls)
-    times: list[float] = []
-    start, cpu_start = time.perf_counter(), time.process_time()
-    while not _enough(times, time.perf_counter() - start, budget_s):
-        times.append(time_calls(call, count) / count)
-    cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
-    return Samples(times, count, warm_up_s, sum(times) * count, cores)
+    def __init__(self, call: Call, budget_s: float, needs: Needs, made: Sequence[float]) -> None:
+        self._call, self._budget_s, self._needs = call, budget_s, needs
+        self._count, self._unrestored = 1, len(made)
+        self._warm_up_times, self._warm_up_s = list(made[1:]), sum(made[1:])
 
+    def sample(
+        self, last_call: Callable[[], float], pause: Callable[[], None] | None = None
+    ) -> Samples:
+        """Warm up, then sample until the median is steady or the budget is spent.
 
-def _warm_up(
-    call: Call, budget_s: float, most_calls: int | None, warm_calls: Sequence[float]
-) -> tuple[int, float]:
-    """Call until time and memory settle. Returns the calls per sample, and the time in calls."""
-    times, spent, count = list(warm_calls), sum(warm_calls), 1
-    start, growing = time.perf_counter() - spent, False
-    while growing or not _warm(times, time.perf_counter() - start, budget_s):
-        resident = resident_bytes()
-        seconds = time_calls(call, count)
-        faulting_s = (resident_bytes() - resident) / _FAULTED_BYTES_PER_S
-        growing = faulting_s > 0.02 * seconds and len(times) < _MOST_GROWING_CALLS
-        spent += seconds
-        times.append(seconds / count)
-        wanted = math.ceil((RESTORED_SAMPLE_S if call.restore else SAMPLE_S) / max(times[-1], 1e-9))
-        count = min(wanted, most_calls or wanted, 30 * count)
-        if call.setup and count > 1:
-            # Untimed set-up can dwarf the call, and must not use up the budget in one sample.
-            count = min(count, 20)
-    return (count if len(times) > len(warm_calls) else 1), spent
+        `last_call` is made at the end, from the restored state, and returns its time. That is the
+        last sample where samples are single calls. `pause` waits for the next turn.
+        """
+        self._warm_up()
+        # A longer call would spend most of each turn on warming up again.
+        if self._warm_up_times[-1] * self._count > self._budget_s / 3:
+            pause = None
+        times: list[float] = []
+        wall_s = cpu_s = turn_s = 0.0
+        while not self._suffices(times, wall_s):
+            is_due = turn_s >= self._budget_s / TURNS
+            if pause and is_due:
+                pause()
+                turn_s = 0.0
+            start, cpu_start = time.perf_counter(), time.process_time()
+            while pause and is_due and time.perf_counter() - start < _REWARMING_S:
+                self._warm_up_s += self._time()
+            times.append(self._time() / self._count)
+            taken_s = time.perf_counter() - start
+            wall_s, turn_s = wall_s + taken_s, turn_s + taken_s
+            cpu_s += time.process_time() - cpu_start
+        if self._call.restore:
+            self._call.restore()
+        last_s = last_call()
+        times += [last_s] if self._count == 1 else []
+        sampling_s = sum(times) * self._count
+        return Samples(times, self._count, self._warm_up_s, sampling_s, cpu_s / wall_s)
+
+    def _suffices(self, times: list[float], wall_s: float) -> bool:
+        to_come = times[-1:] if self._count == 1 else []
+        return _enough(times + to_come, wall_s + sum(to_come), self._budget_s)
+
+    def _time(self) -> float:
+        """The seconds of one sample."""
+        if self._call.restore and self._unrestored + self._count > (self._needs.most_calls or 0):
+            self._call.restore()
+            self._unrestored = 0
+        self._unrestored += self._count
+        return time_calls(self._call, self._count)
+
+    def _warm_up(self) -> None:
+        """Call until time and memory settle, and find how many calls make a sample."""
+        times, budget_s = self._warm_up_times, self._needs.warm_up * self._budget_s
+        # The sample after a restore starts cold. The median ignores it if it is one of several.
+        most = math.ceil(self._needs.most_calls / 4) if self._needs.most_calls else math.inf
+        if self._call.setup:
+            most = min(most, 20)  # untimed set-up can dwarf the call, and use up the budget
+        start, growing = time.perf_counter() - self._warm_up_s, False
+        while growing or not _warm(times, time.perf_counter() - start, budget_s):
+            resident = resident_bytes()
+            seconds = self._time()
+            faulting_s = (resident_bytes() - resident) / _FAULTED_BYTES_PER_S
+            growing = faulting_s > 0.02 * seconds and len(times) < _MOST_GROWING_CALLS
+            self._warm_up_s += seconds
+            times.append(seconds / self._count)
+            wanted = math.ceil(SAMPLE_S / max(times[-1], 1e-9))
+            self._count = int(min(wanted, most, 30 * self._count))
 
 
 def _warm(times: Sequence[float], elapsed_s: float, budget_s: float) -> bool:

@@ -1,4 +1,4 @@
-"""The process that a supervisor starts: it answers requests, each in a child of its own.
+"""The process that a supervisor starts: it answers requests, each in a child if it can.
 
 Requests and replies are JSON lines on two pipes, apart from whatever the framework prints.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import json
@@ -20,6 +21,7 @@ from typing import IO, Any
 from benchgrid.cells import Status
 from benchgrid.errors import Unavailable, Unsupported, Wrong, describe
 from benchgrid.measure.system import die_with_parent
+from benchgrid.measure.turns import Pause, Turns
 
 _EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
 
@@ -43,41 +45,47 @@ def _serve(requests: IO[str], replies: IO[str]) -> None:
     except Exception as error:
         _send(replies, _failure(error, setup["user_files"], Status.UNAVAILABLE))
         return
-    _send(replies, {"status": Status.OK, "facts": service.facts})
-    for line in requests:
-        request = json.loads(line)
-        _log_to(request["log"])
-        # Whatever fails here fails again in `handle`, where it is recorded.
-        with contextlib.suppress(Exception):
-            service.preload(request)
+    _send(replies, {"status": Status.OK, "facts": service.facts, "forks": service.forks})
+    turns = Turns(functools.partial(_send, replies))
+    answer = functools.partial(_answer, service, replies, setup["user_files"])
+    for order in map(json.loads, requests):
+        if "turn" in order:
+            turns.give(order["turn"])
+            continue
+        for request in order["group"]:
+            _log_to(request["log"])
+            # Whatever fails here fails again in `handle`, where it is recorded.
+            with contextlib.suppress(Exception):
+                service.preload(request)
         # Garbage that a call makes is its own cost, but the objects alive now are not.
         gc.freeze()
-        if not service.forks:
-            _answer(service, request, replies, setup["user_files"])
-            gc.collect()  # its arrays
-            _send(replies, {"exit": 0})
-            continue
-        child = os.fork()
-        if child == 0:
-            try:
-                die_with_parent(signal.SIGKILL)
-                _answer(service, request, replies, setup["user_files"])
-            finally:
-                os._exit(0)
-        status = os.waitpid(child, 0)[1]
-        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-        _send(replies, {"exit": code})
+        works = [functools.partial(answer, *numbered) for numbered in enumerate(order["group"])]
+        if service.forks:
+            turns.start(works, order["at_once"])
+        else:
+            turns.run_here(*works)
 
 
-def _answer(service: Any, request: dict[str, Any], replies: IO[str], user_files: list[str]) -> None:
-    _send(replies, {"pid": os.getpid()})
+def _answer(
+    service: Any,
+    replies: IO[str],
+    user_files: list[str],
+    number: int,
+    request: dict[str, Any],
+    pause: Pause,
+) -> None:
+    _log_to(request["log"])
     try:
-        reply = json.dumps({"status": Status.OK, **service.handle(request)})
+        reply = json.dumps({"status": Status.OK, **service.handle(request, pause)})
     except (Exception, SystemExit) as error:
         status = Status.OUT_OF_MEMORY if service.is_out_of_memory(error) else Status.CRASHED
         reply = json.dumps(_failure(error, user_files, status))
     sys.stdout.flush()
-    print(reply, file=replies, flush=True)
+    if not service.forks:
+        gc.collect()  # its arrays
+    if pause:
+        pause()  # or two cells might write to the pipe at once
+    print(f'{{"cell": {number}, "reply": {reply}}}', file=replies, flush=True)
 
 
 def _failure(error: BaseException, user_files: list[str], otherwise: Status) -> dict[str, Any]:

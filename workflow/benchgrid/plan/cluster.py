@@ -36,7 +36,6 @@ def job_requests(schedule: Schedule) -> dict[str, Any]:
         jobs[name] = {
             "round": job.round,
             "device_kind": lane.device_kind,
-            "recipe": lane.installation and lane.installation.recipe,
             **request(job.cases, lane.device_kind, threads, slowness=1),
         }
     every_case = {index for job in schedule.jobs.values() for index in job.cases}

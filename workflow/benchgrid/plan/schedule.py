@@ -37,7 +37,6 @@ class Installation:
     python: str
     # None for the current Python, which needs no activating.
     folder: str | None
-    recipe: str | None
     places: Places
     packages: str
     resolved_recipe: str

@@ -137,11 +137,11 @@ class _Lanes:
         return self._found[conda, pythonpath]
 
     def _install(self, conda: str | None, pythonpath: str | None) -> Installation:
-        folder, recipe = None, None
+        folder = None
         if conda and Path(conda).is_dir():
             folder = Path(conda)
         elif conda and self.site.conda_prefix:
-            folder, recipe = self.builder(Path(conda), Path(self.site.conda_prefix)), conda
+            folder = self.builder(Path(conda), Path(self.site.conda_prefix))
         python = str(folder / "bin" / "python") if folder else self.site.python
         variables = entering(folder) if folder else {"PYTHONPATH": self.site.pythonpath}
         places = Places.of(
@@ -152,4 +152,4 @@ class _Lanes:
             places = dataclasses.replace(places, loose_paths=[])
         packages = digest(places.listing())
         where = str(folder) if folder else None
-        return Installation(python, where, recipe, places, packages, places.resolved_recipe())
+        return Installation(python, where, places, packages, places.resolved_recipe())

@@ -17,9 +17,10 @@ from benchgrid.cells import DTYPE_BYTES, Case, Status, Target
 from benchgrid.environments.interpreter import entering
 from benchgrid.errors import Unavailable, did_you_mean
 from benchgrid.measure import bench
+from benchgrid.measure.connection import Launch
 from benchgrid.measure.gpus import visible_gpus
 from benchgrid.measure.machine import this_machine
-from benchgrid.measure.supervisor import Launch, Supervisor
+from benchgrid.measure.supervisor import Supervisor
 from benchgrid.measure.system import available_memory_bytes
 from benchgrid.softmax.ladder import REPEATS, check_limits, check_whole
 
@@ -96,13 +97,13 @@ def _launch(
 def _measure(launch: Launch, case: Case) -> dict[str, Any]:
     scratch = Path(tempfile.mkdtemp(prefix="benchgrid-"))
     log, files = scratch / "measure.log", (scratch / "reference.json", scratch / "inputs.json")
-    task = bench.Task(case, "benchgrid.workloads.matmul_cost", "matmul_cost", *files)
+    task = bench.Task(case, "benchgrid.workloads.matmul_cost", "matmul_cost", *files, log)
     names_log = False
     try:
         with Supervisor(bench.reference_launch()) as supervisor:
-            bench.make_reference(supervisor, task, _TIMEOUT_S, log)
+            bench.make_references(supervisor, [task], _TIMEOUT_S)
         with Supervisor(launch) as supervisor:
-            outcome = bench.measure_round(supervisor, task, _BUDGET_S, _TIMEOUT_S, log)
+            [(_, outcome)] = bench.measure_rounds(supervisor, [task], _BUDGET_S, _TIMEOUT_S)
         names_log = str(log) in (outcome.reason or "")
     finally:
         if not names_log:

@@ -20,10 +20,19 @@ class Finding:
     value: float | None = None
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a kind of call needs of its sampling."""
+
+    # The most calls that may follow one another before a restore. None: those of one sample.
+    most_calls: int | None = None
+    # The warm-up's share of the budget.
+    warm_up: float = 1 / 3
+
+
 class Trial(abc.ABC):
     call: Call
-    # The most calls that may follow one another before `call.restore` is due.
-    most_calls_per_sample: int | None = None
+    needs = Needs()
     # The time in the framework's own calls, where `details` measures more.
     further_calls_s = 0.0
 

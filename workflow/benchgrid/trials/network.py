@@ -17,7 +17,7 @@ from benchgrid.reference.expected import Expected, tolerance
 from benchgrid.reference.network_forward import Pass
 from benchgrid.reference.network_update import CHECKED_STEPS
 from benchgrid.reference.sketch import sketch
-from benchgrid.trials.base import Finding, Trial, fetch_checked
+from benchgrid.trials.base import Finding, Needs, Trial, fetch_checked
 from benchgrid.trials.network_weights import KINKED, KINKED_LENGTH, Replay, WeightChecks
 from benchgrid.workloads.network import NetworkWorkload
 from benchgrid.workloads.network_training import Adam
@@ -77,8 +77,9 @@ class Forward(NetworkTrial):
 
 
 class TrainStep(NetworkTrial):
-    # Many more steps on one batch would drive its gradients into denormals.
-    most_calls_per_sample = 20
+    # Many more steps on one batch would drive its gradients into denormals. A step passes through
+    # so much code that it goes on speeding up for dozens of calls.
+    needs = Needs(most_calls=20, warm_up=2)
 
     def make_call(self) -> Call:
         call = self.model.train_step(self.inputs["x"], self.inputs["y"])
@@ -131,7 +132,7 @@ class Backward(NetworkTrial):
 class Epoch(NetworkTrial):
     """Rounding errors grow from step to step, so the bounds here are loose, whatever the dtype."""
 
-    most_calls_per_sample = 1
+    needs = Needs(most_calls=1)
     # Past this many steps two honest runs may part ways, and only their statistics are compared.
     COMPARABLE_STEPS = 1000
     accuracy: float | None = None

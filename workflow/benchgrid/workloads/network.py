@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from typing import Any, Callable, Mapping, Sequence
 
@@ -154,10 +155,12 @@ def _example_counts(network: Network, case: Case) -> tuple[int, int]:
 
 
 def _initial(weight: Weight, rng: RandomState) -> np.ndarray:
-    drawn = rng.uniform(-1, 1, weight.shape) if weight.uniform else rng.normal(size=weight.shape)
-    drawn *= weight.spread
-    drawn += weight.centre
-    return drawn.astype(np.float32)
+    draw = functools.partial(rng.uniform, -1, 1) if weight.uniform else rng.standard_normal
+    drawn = np.empty(weight.shape, np.float32)
+    # In pieces that stay in the cache. The values are those of one large draw.
+    for piece in np.array_split(drawn.reshape(-1), 1 + drawn.size // 2**16):
+        piece[:] = draw(piece.size) * weight.spread + weight.centre
+    return drawn
 
 
 def network(
