@@ -46,20 +46,21 @@ def main() -> None:
     run = Run(arguments.folder)
     if run.raw_files():
         raise SystemExit(f"{run.folder} has results already. Name another folder.")
-    command = [sys.executable, "-m", "benchgrid", "run", *map(str, WITH_CONDA)]
+    command = [sys.executable, "-m", "snakemake", "--cores", "all", *map(str, WITH_CONDA)]
     command += ["--directory", str(run.folder)]
     command += ["--configfile", str(arguments.configfile)] if arguments.configfile else []
     (seconds, gib), (again, _) = (timed(command, run.folder / "suite.log") for _ in range(2))
 
     rounds = pd.DataFrame(map(read_json, run.raw_files()))
-    in_cells = (rounds["finished_at"] - rounds["started_at"]).sum()
+    jobs = rounds.groupby(["environment", "round"])
+    in_cells = (jobs["finished_at"].max() - jobs["started_at"].min()).sum()
     own = rounds[OWN].sum()
     print(run.table().groupby(["device", "status"]).size().to_string())
     print(f"\n{seconds:.0f} s and {gib:.1f} GiB; an unchanged rerun, {again:.1f} s.")
     parts = {
         **own,
-        "the rest of the timed jobs: imports, inputs, set-up, validation": in_cells - own.sum(),
-        "scheduling, references, gathering and the report": seconds - in_cells,
+        "inputs, building models, restoring weights and validation": in_cells - own.sum(),
+        "imports, scheduling, references, gathering and the report": seconds - in_cells,
     }
     for name, part in parts.items():
         print(f"{part:7.1f} s {part / seconds:6.1%}  {name}")

@@ -9,13 +9,24 @@ import importlib
 import json
 import statistics
 import sys
+import time
 import timeit
 
 # The workloads take turns, so that each meets the machine in several states.
 PASSES, SAMPLE_S = 5, 0.004
 
 
+def wait_for_idle_threads() -> None:
+    """Those of one workload's BLAS would spin on through the next workload's samples."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
+
+
 def samples(timer: timeit.Timer) -> list[float]:
+    wait_for_idle_threads()
     first_s = timer.timeit(1)
     if first_s > 0.1:
         return [first_s]
@@ -26,6 +37,8 @@ def samples(timer: timeit.Timer) -> list[float]:
 
 if __name__ == "__main__":
     module, environment, *workloads = sys.argv[1:]
+    # Once a block this large has been freed, glibc reuses smaller ones, as in any long program.
+    bytes(2**25 - 2**16)
     by_hand = importlib.import_module(module)
     calls = {name: getattr(by_hand, name, lambda _: None)(environment) for name in workloads}
     timers = {name: timeit.Timer(call) for name, call in calls.items() if call}

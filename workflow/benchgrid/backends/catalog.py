@@ -40,7 +40,10 @@ def _on_both(recipe: str) -> dict[str, str]:
 
 # By default iDeep's idle threads spin for 200 ms, in which NumPy's BLAS is up to 30 times slower.
 _IDEEP = {"KMP_BLOCKTIME": "1"}
-_MXNET = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
+_MINPY = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
+# One threaded copy from NumPy starts a second OpenMP team. From then on the engine's own team
+# sleeps between operators, and a small training step takes up to 1.7 times as long.
+_MXNET = {**_MINPY, "MXNET_CPU_PARALLEL_SIZE": str(2**31 - 1)}
 _NUMBA = {"NUMBA_NUM_THREADS": "{threads}"}
 _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
 
@@ -56,8 +59,8 @@ BUILT_IN = (
     _built_in("chainer", "chainer:Chainer", None, **_on_both("chainer")),
     _built_in("chainer-ideep", "chainer:ChainerIdeep", _IDEEP, cpu="chainer-ideep"),
     _built_in("mxnet", "mxnet:Mxnet", _MXNET, **_on_both("mxnet")),
-    _built_in("minpy", "minpy:Minpy", _MXNET, **_on_both("minpy")),
-    _built_in("minpy-numpy", "minpy:MinpyNumpy", _MXNET, cpu="minpy"),
+    _built_in("minpy", "minpy:Minpy", _MINPY, **_on_both("minpy")),
+    _built_in("minpy-numpy", "minpy:MinpyNumpy", _MINPY, cpu="minpy"),
     _built_in("cupy", "cupy:Cupy", gpu="cupy"),
     _built_in("cudamat", "cudamat:Cudamat", gpu=None),
     _built_in("pytorch", "pytorch:Pytorch", None, **_on_both("pytorch")),

@@ -133,8 +133,8 @@ def _warm(times: Sequence[float], elapsed_s: float, budget_s: float) -> bool:
     if not times or elapsed_s < budget_s / 2:
         return False
     if len(times) < 6:
-        # One slow second call may be a second compilation, which a third would show.
-        return elapsed_s >= budget_s and (len(times) > 1 or times[0] >= SLOW_CALL_S / 10)
+        # Pools of threads and of memory take a few calls to fill, which matters to short ones.
+        return elapsed_s >= budget_s and (len(times) >= 4 or elapsed_s >= SLOW_CALL_S / 3)
     third = len(times) // 3
     falling = median(times[-third:]) < 0.97 * median(times[-2 * third : -third])
     return not falling or elapsed_s >= 3 * budget_s

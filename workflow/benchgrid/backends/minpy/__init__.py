@@ -75,6 +75,12 @@ class Minpy(MinpyBackend, OnMxnet):
         minpy.context.set_context(minpy.context.Context(target.device))
         self.xp = MinpyNamespace(kernels.MxnetKernels(), ArrayType.MXNET)
 
+    def start(self) -> None:
+        super().start()
+        # A first large copy starts this thread's OpenMP team, after which idle teams spin less.
+        # Steps would otherwise take up to 3x as long, unless an earlier cell had made one.
+        mx.nd.array(np.ones(2**20, np.float32)).asnumpy()
+
     def put(self, array: np.ndarray) -> Array:
         host = self.cast(array)
         return wrap(mx.nd.array(host, self.context, host.dtype))

@@ -7,7 +7,6 @@ import os
 from typing import Any
 
 import mxnet as mx
-import numpy as np
 
 from benchgrid.backends.base import Backend
 from benchgrid.cells import Target
@@ -30,10 +29,6 @@ class OnMxnet(Backend):
         mx.set_np_shape(True)
         if self.target.device == "gpu":
             _check_gpu(self.context)
-        else:
-            # A first large copy starts this thread's OpenMP team, after which idle teams spin less.
-            # MinPy's steps would otherwise take up to 3x as long, unless an earlier cell made one.
-            mx.nd.array(np.ones(2**20, np.float32)).asnumpy()
 
     def facts(self) -> dict[str, Any]:
         library = mx.base._LIB

@@ -53,10 +53,11 @@ def _activation(backend: Numba, case: Case, inputs: Inputs) -> Call:
 
 
 def _garch(backend: Numba, case: Case, inputs: Inputs) -> Call:
-    real, kernel = backend.real, _jit(loops.garch(backend.real))
-    y, model = backend.put(inputs[0]), backend.put(np.array(inputs[1:]))
-    # Numba returns a scalar as Python's float. This call is too short for a further wrapper.
-    return Call(lambda: real(kernel(y, model)), "native")
+    kernel = _jit(loops.garch(backend.real))
+    y, model = backend.put(inputs[0]), backend.put(np.array([*inputs[1:], np.nan]))
+    # Numba returns a scalar as Python's float, and giving it back its dtype would add a sixth.
+    result = model[3:].reshape(())
+    return Call(lambda: kernel(y, model) or result, "native", restore=lambda: result.fill(np.nan))
 
 
 def _logistic_regression(backend: Numba, case: Case, inputs: Inputs) -> Call:

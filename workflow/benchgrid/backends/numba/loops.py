@@ -14,6 +14,7 @@ import numpy as np
 from numba import njit, prange
 
 from benchgrid.backends.numba.elementary import Elementary, Scalar, total
+from benchgrid.workloads.garch import LOG_TWO_PI
 
 Kernel = Callable[..., Any]
 
@@ -78,9 +79,10 @@ def softmax(maths: Elementary, strips: int) -> Kernel:
 
 
 def garch(real: Any) -> Kernel:
-    minus_half, log_two_pi = real(-0.5), real(math.log(2 * math.pi))
+    """`model` holds omega, alpha and beta, and then receives the result."""
+    minus_half, log_two_pi = real(-0.5), real(LOG_TWO_PI)
 
-    def kernel(y: Any, model: Any) -> Any:
+    def kernel(y: Any, model: Any) -> None:
         omega, alpha, beta = model[0], model[1], model[2]
         terms = np.empty(y.size, y.dtype)
         for t in range(y.size):
@@ -90,7 +92,7 @@ def garch(real: Any) -> Kernel:
             square = terms[t]
             terms[t] = math.log(h) + square / h
             h = omega + alpha * square + beta * h
-        return minus_half * (real(y.size - 1) * log_two_pi + total(terms))
+        model[3] = minus_half * (real(y.size - 1) * log_two_pi + total(terms))
 
     return kernel
 
