@@ -33,7 +33,7 @@ class Call:
     mode: str
     # Untimed, before every call.
     setup: Callable[[], Any] | None = None
-    # Untimed, between samples and before each check: undoes what the calls changed.
+    # Untimed, between samples and before the second check: undoes what the calls changed.
     restore: Callable[[], Any] | None = None
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import Any, Callable, ClassVar, Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable
 from benchgrid.namespace import Array, Namespace
+from benchgrid.workloads.garch import LOG_TWO_PI
 
 
 class NumpyNamespace(Namespace):
@@ -44,7 +44,7 @@ def _garch(backend: Numpy, case: Case, inputs: Sequence[np.ndarray]) -> Call:
             variances.append(variance)
             variance = omega + alpha * square + beta * variance
         h = np.array(variances)
-        total = (len(y) - 1) * math.log(2 * math.pi) + np.sum(np.log(h) + squares / h)
+        total = (len(y) - 1) * LOG_TWO_PI + np.sum(np.log(h) + squares / h)
         return y.dtype.type(-0.5 * total)  # NumPy 1 widens a scalar that meets a Python float
 
     return Call(functools.partial(likelihood, *map(backend.put, inputs)), "native+eager")

@@ -100,17 +100,19 @@ def measure_rounds(
     supervisor: Supervisor, tasks: Sequence[Task], budget_s: float, timeout_s: float
 ) -> Iterator[tuple[int, Outcome]]:
     """One round of each: its position and outcome, as it finishes."""
-    positions = []
+    ready = {}
     for position, task in enumerate(tasks):
         reference = read_json(task.reference)
         if "expected" in reference:
-            positions.append(position)
+            elements = task.elements or reference["expected"]["notes"].get("elements")
+            ready[position] = dataclasses.replace(task, elements=elements)
         else:
             yield position, Outcome(Status(reference["status"]), reference["reason"])
     # A process keeps its GPU memory while it waits for its turn.
     on_cpu = supervisor.how.arguments["target"]["device"] == "cpu"
     bytes_per_element = _CELL_BYTES_PER_ELEMENT if on_cpu else math.inf
-    requests = [tasks[one].request(bytes_per_element, budget_s=budget_s) for one in positions]
+    requests = [task.request(bytes_per_element, budget_s=budget_s) for task in ready.values()]
+    positions = list(ready)
     for number, outcome in supervisor.run_all(requests, timeout_s):
         if "observed" in outcome.values:
             supervisor.facts["observed"] = outcome.values["observed"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from pathlib import Path
 from typing import Mapping
 
@@ -18,12 +19,14 @@ def save_inputs(index: Path, inputs: Mapping[str, np.ndarray], room_bytes: int) 
     if taken + sum(array.nbytes for array in inputs.values()) > room_bytes:
         return
     places = {}
-    with atomically(index.with_suffix(".arrays")) as partial, partial.open("wb") as file:
-        for name, array in inputs.items():
-            file.write(bytes(_ALIGNMENT - file.tell() % _ALIGNMENT))
-            places[name] = (array.shape, array.dtype.str, file.tell())
-            file.write(np.ravel(array).view(np.uint8).data)
-    write_json(index, places)
+    # Others are saving theirs meanwhile, and may fill the disk. Each worker then makes them anew.
+    with contextlib.suppress(OSError):
+        with atomically(index.with_suffix(".arrays")) as partial, partial.open("wb") as file:
+            for name, array in inputs.items():
+                file.write(bytes(_ALIGNMENT - file.tell() % _ALIGNMENT))
+                places[name] = (array.shape, array.dtype.str, file.tell())
+                file.write(np.ravel(array).view(np.uint8).data)
+        write_json(index, places)
 
 
 def load_inputs(index: Path) -> dict[str, np.ndarray]:

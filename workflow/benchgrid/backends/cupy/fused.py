@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import Any, Callable, Sequence
 
 import cupy
@@ -11,6 +10,7 @@ import cupy
 from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case
 from benchgrid.namespace import Array, Namespace
+from benchgrid.workloads.garch import LOG_TWO_PI
 
 # A kernel's arguments may take 4 KiB.
 _MOST_ADDENDS = 16
@@ -70,7 +70,7 @@ def _garch(y: Array, *model: Array) -> Array:
     for square in squares[:-1]:
         variances.append(_variance(variances[-1], square, *model))
     h = cupy.stack(variances)
-    return -0.5 * ((y.size - 1) * math.log(2 * math.pi) + (cupy.log(h) + squares / h).sum())
+    return -0.5 * ((y.size - 1) * LOG_TWO_PI + (cupy.log(h) + squares / h).sum())
 
 
 def _echo_state(w: Array, v: Array, b: Array, r: Array, signal: Array) -> Array:
