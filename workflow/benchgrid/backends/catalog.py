@@ -41,8 +41,7 @@ def _on_both(recipe: str) -> dict[str, str]:
 # By default iDeep's idle threads spin for 200 ms, in which NumPy's BLAS is up to 30 times slower.
 _IDEEP = {"KMP_BLOCKTIME": "1"}
 _MINPY = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
-# One threaded copy from NumPy starts a second OpenMP team. From then on the engine's own team
-# sleeps between operators, and a small training step takes up to 1.7 times as long.
+# One threaded copy from NumPy would start a second OpenMP team for good. See mxnet/spinning.py.
 _MXNET = {**_MINPY, "MXNET_CPU_PARALLEL_SIZE": str(2**31 - 1)}
 _NUMBA = {"NUMBA_NUM_THREADS": "{threads}"}
 _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}

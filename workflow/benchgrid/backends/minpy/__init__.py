@@ -77,9 +77,7 @@ class Minpy(MinpyBackend, OnMxnet):
 
     def start(self) -> None:
         super().start()
-        # A first large copy starts this thread's OpenMP team, after which idle teams spin less.
-        # Steps would otherwise take up to 3x as long, unless an earlier cell had made one.
-        mx.nd.array(np.ones(2**20, np.float32)).asnumpy()
+        self.spare_team.hold()  # its steps take up to 3x as long beside spinning threads
 
     def put(self, array: np.ndarray) -> Array:
         host = self.cast(array)

@@ -26,9 +26,14 @@ class Mxnet(OnMxnet):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        self.xp = MxnetTf32Namespace() if target.dtype == "tf32" else MxnetNamespace()
+        namespace = MxnetTf32Namespace if target.dtype == "tf32" else MxnetNamespace
+        self.xp = namespace(self.spare_team)
         if target.device == "gpu":
             self.dtypes = (*self.dtypes, "float16", "tf32")
+
+    def start(self) -> None:
+        super().start()
+        self.spare_team.dismiss()  # an earlier cell's
 
     def version(self) -> str:
         return mx.__version__

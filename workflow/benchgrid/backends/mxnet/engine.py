@@ -9,6 +9,7 @@ from typing import Any
 import mxnet as mx
 
 from benchgrid.backends.base import Backend
+from benchgrid.backends.mxnet.spinning import SpareTeam
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable
 
@@ -20,6 +21,7 @@ class OnMxnet(Backend):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self.context = mx.gpu() if target.device == "gpu" else mx.cpu()
+        self.spare_team = SpareTeam()
         if target.device == "gpu" and target.dtype != "tf32":
             # MXNet has no switch for TF32. cuBLAS and cuDNN read this one when first used.
             os.environ["NVIDIA_TF32_OVERRIDE"] = "0"

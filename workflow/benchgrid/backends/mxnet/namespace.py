@@ -8,6 +8,7 @@ from typing import Callable, Sequence
 import mxnet as mx
 from mxnet import np, npx
 
+from benchgrid.backends.mxnet.spinning import SpareTeam
 from benchgrid.namespace import Array, Namespace
 
 
@@ -19,7 +20,8 @@ def _activation(kind: str) -> Callable[[Array], Array]:
 class MxnetNamespace(Namespace):
     has_autodiff = True
 
-    def __init__(self) -> None:
+    def __init__(self, spare_team: SpareTeam) -> None:
+        self._spare_team = spare_team
         super().__init__(
             np,
             tanh=_activation("tanh"),
@@ -27,6 +29,10 @@ class MxnetNamespace(Namespace):
             relu=_activation("relu"),
             softplus=_activation("softrelu"),
         )
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        self._spare_team.hold()
+        return np.matmul(a, b)
 
     def logaddexp(self, x: Array, y: Array) -> Array:
         return np.maximum(x, y) + np.log1p(np.exp(-np.abs(x - y)))
