@@ -26,8 +26,9 @@ class Stalling(Backend):
         return "0"
 
     def prepare(self, case, function, inputs):
+        with (HERE / "pids").open("a") as pids:
+            print(os.getpid(), os.getppid(), file=pids)
         if case.params["n"] == 6 and not (HERE / "stalled").exists():
-            (HERE / "pids").write_text(f"{os.getpid()} {os.getppid()}")
             (HERE / "stalled").touch()
             time.sleep(600)
         return super().prepare(case, function, inputs)
@@ -48,10 +49,14 @@ def is_running(pid):
 
 
 @pytest.fixture
-def stalling(run):
+def stalling(run, request):
+    """With little memory each cell runs alone, so that the first finishes before the stall."""
     (run.folder / "stalling.py").write_text(PLUGIN)
     run.configure(
-        environments=["stalling"], plugins=["stalling.py"], workloads={"matmul": {"n": [4, 6, 8]}}
+        environments=["stalling"],
+        plugins=["stalling.py"],
+        workloads={"matmul": {"n": [4, 6, 8]}},
+        memory_gib=getattr(request, "param", 0.5),
     )
     return run
 
@@ -61,7 +66,13 @@ def stalling(run):
     [lambda pid: os.killpg(pid, signal.SIGINT), lambda pid: os.kill(pid, signal.SIGKILL)],
     ids=["ctrl-c", "kill -9"],
 )
-def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, stop):
+@pytest.mark.parametrize(
+    ("stalling", "unfinished"),
+    [(0.5, [6, 8]), (8, [4, 6, 8])],
+    ids=["alone", "taking turns"],
+    indirect=["stalling"],
+)
+def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, unfinished, stop):
     with (stalling.folder / "output").open("w") as output:
         driver = subprocess.Popen(
             stalling.command(),
@@ -79,7 +90,7 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, stop):
     assert driver.wait(60) != 0
     wait_until(lambda: not any(map(is_running, (stalling.folder / "pids").read_text().split())))
     assert "Traceback" not in (stalling.folder / "output").read_text()
-    assert stalling.measured_by() == {("stalling", "matmul", 6), ("stalling", "matmul", 8)}
+    assert stalling.measured_by() == {("stalling", "matmul", n) for n in unfinished}
     assert list(stalling.table().status) == ["ok"] * 3
 
 

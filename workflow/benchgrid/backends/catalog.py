@@ -42,7 +42,8 @@ def _on_both(recipe: str) -> dict[str, str]:
 _IDEEP = {"KMP_BLOCKTIME": "1"}
 _MINPY = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
 # One threaded copy from NumPy would start a second OpenMP team for good. See mxnet/spinning.py.
-_MXNET = {**_MINPY, "MXNET_CPU_PARALLEL_SIZE": str(2**31 - 1)}
+# OpenBLAS's idle threads would spin into the next cell's samples: 2**22 cycles are about 1 ms.
+_MXNET = {**_MINPY, "MXNET_CPU_PARALLEL_SIZE": str(2**31 - 1), "OPENBLAS_THREAD_TIMEOUT": "22"}
 _NUMBA = {"NUMBA_NUM_THREADS": "{threads}"}
 _TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2"}
 
