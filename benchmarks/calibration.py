@@ -54,7 +54,9 @@ def winners(environments: list[dict[str, Any]], rounds: int) -> Counter[str]:
         config = {"environments": environments, "rounds": rounds, "workloads": WORKLOADS}
         Path(folder, "suite.yaml").write_text(json.dumps({**config, "plugins": ["repeating.py"]}))
         run.snakemake()
-        judged = verdicts(annotate(run.table()))
+        summary = run.table()
+    print(f"  A typical cell's rounds differ by {summary['log_sd'].median():.0%}.", flush=True)
+    judged = verdicts(annotate(summary))
     return Counter(
         f"{row.leaders[0]} wins" if row.outcome == Outcome.WINNER else row.outcome
         for row in judged.itertuples()

@@ -50,6 +50,7 @@ def runs(tmp_path_factory):
             plugins=["cancelled.py"],
             devices=["cpu", "gpu"],
             cluster={"partition": "main"},
+            memory_gib=0.5,  # so that each cell runs alone, and 4 is finished before 6 is killed
             workloads={"matmul": {"n": [4, 6, 8]}},
         )
     local.snakemake(*WITH_CONDA)
