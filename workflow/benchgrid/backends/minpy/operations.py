@@ -21,6 +21,7 @@ from benchgrid.errors import Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight
 
+_LSTM_ROLES = ("input", "recurrent", "bias")
 _SYMBOLS: dict[type, Callable[..., Any]] = {
     layers.Conv: lambda it, x, **weights: sym.Convolution(
         x,
@@ -49,15 +50,27 @@ def _window(layer: Any) -> dict[str, tuple[int, int]]:
     return {"kernel": (layer.kernel,) * 2, "stride": (layer.stride,) * 2}
 
 
-def _fused_lstm(units: int, x: Any, h: Any, c: Any, w: Any, r: Any, b: Any) -> Any:
-    """Every step's h and then the last c: MinPy differentiates only a symbol of one output."""
+def _rnn(units: int, x: Any, state: Sequence[Any], w: Any, r: Any, b: Any, **options: bool) -> Any:
     second_bias = sym.zeros((4 * units,))
     flat = sym.concat(w.reshape((-1,)), r.reshape((-1,)), b, second_bias, dim=0)
+    return sym.RNN(x, flat, *state, state_size=units, num_layers=1, mode="lstm", **options)
+
+
+def _fused_lstm(units: int, x: Any, h: Any, c: Any, w: Any, r: Any, b: Any) -> Any:
+    """Every step's h and then the last c: MinPy differentiates only a symbol of one output."""
     state = (h.expand_dims(0), c.expand_dims(0))
-    y, _, last_c = sym.RNN(
-        x, flat, *state, state_size=units, num_layers=1, mode="lstm", state_outputs=True
-    )
+    y, _, last_c = _rnn(units, x, state, w, r, b, state_outputs=True)
     return sym.concat(y, last_c, dim=0)
+
+
+def _whole_lstm(layer: layers.Lstm, batch: int, x: Any, **weights: Any) -> Any:
+    """Batch first, from a zero state. Each step taken outside the symbol would go on the tape."""
+    y, zeros = sym.swapaxes(x, 0, 1), sym.zeros((1, batch, layer.units))
+    for level in range(layer.depth):
+        y = _rnn(layer.units, y, [zeros] * 2, *(weights[f"{role}{level}"] for role in _LSTM_ROLES))
+    if layer.last:
+        return sym.slice_axis(y, axis=0, begin=-1, end=None).reshape((batch, layer.units))
+    return sym.swapaxes(y, 0, 1)
 
 
 class RunningStatistic(nd.NDArray):
@@ -145,6 +158,9 @@ class Operations:
             return functools.reduce(operator.add, (self.chain(one, x) for one in layer.branches))
         if isinstance(layer, layers.Concat):
             return self.xp.concat([self.chain(one, x) for one in layer.branches], 1)
+        if isinstance(layer, layers.Lstm) and self.has_symbols:
+            whole = functools.partial(_whole_lstm, layer, x.shape[0])
+            return self._symbolic(layer.name, whole, x=x, **weights)
         if isinstance(layer, layers.Lstm):
             y, state = self._lstm(layer, self._swap(x))
             return state[-1][0] if layer.last else self._swap(y)
@@ -182,8 +198,7 @@ class Operations:
             state = [(zeros, zeros)] * layer.depth
         final = []
         for level, (h, c) in enumerate(state):
-            roles = ("input", "recurrent", "bias")
-            weights = [self.held[f"{layer.name}.{role}{level}"] for role in roles]
+            weights = [self.held[f"{layer.name}.{role}{level}"] for role in _LSTM_ROLES]
             if self.has_symbols:
                 x, h, c = self._fused_level(f"{layer.name}.{level}", x, h, c, *weights)
             else:
