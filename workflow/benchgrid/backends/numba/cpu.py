@@ -23,6 +23,8 @@ from benchgrid.namespace import Array
 PARALLEL_ENTRIES = 2**16
 _CANNOT_COMPILE = (NumbaError, UnsupportedBytecodeError, NotImplementedError)
 _CACHE_LINE_ENTRIES = 16
+# glibc maps a block this large anew each time. NumPy asks for huge pages for it; Numba does not.
+_ALWAYS_MAPPED_BYTES = 2**25
 
 Inputs = Sequence[np.ndarray]
 _jit = functools.partial(numba.njit, error_model="numpy", fastmath={"contract"})
@@ -36,7 +38,11 @@ def _with_scalar_result(kernel: loops.Kernel, *arguments: Any) -> Callable[[], A
 
 def _add(backend: Numba, case: Case, inputs: Inputs) -> Call:
     fits = len(inputs) <= numba.config.PARFOR_MAX_TUPLE_SIZE
-    return backend.native(loops.add, inputs, parallel=fits and backend.worth_threads(inputs))
+    kernel = _jit(loops.add, parallel=fits and backend.worth_threads(inputs))
+    arrays = [backend.put(array) for array in inputs]
+    if arrays[0].nbytes < _ALWAYS_MAPPED_BYTES:
+        return Call(functools.partial(kernel, None, *arrays), "native")
+    return Call(lambda: kernel(np.empty_like(arrays[0]), *arrays), "native")
 
 
 def _activation(backend: Numba, case: Case, inputs: Inputs) -> Call:

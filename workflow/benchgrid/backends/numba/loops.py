@@ -23,9 +23,9 @@ def unchanged(x: Any) -> Any:
     return x
 
 
-def add(*arrays: Any) -> Any:
+def add(given: Any, *arrays: Any) -> Any:
     first = arrays[0]
-    out = np.empty(first.shape, first.dtype)
+    out = np.empty(first.shape, first.dtype) if given is None else given
     for i in prange(out.shape[0]):
         for j in range(out.shape[1]):
             entry = first[i, j]
