@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 from benchgrid.cells import Case, Status
+from benchgrid.measure.bench import measure_rounds
+from benchgrid.measure.supervisor import Supervisor
 from benchgrid.measure.system import usable_cpus
 
 PLUGIN = Path(__file__).with_name("diary_backend.py")
@@ -28,6 +30,16 @@ def test_cells_take_turns_and_one_that_waits_runs_no_thread(bench, tmp_path):
     assert [n for n, _ in stretches][:6] == [3, 4, 5] * 2
     # A thread that ran on in another's turn would cut that into hundreds of stretches.
     assert len(stretches) <= 3 * 6
+
+
+def test_a_finished_cell_is_reported_before_the_next_takes_its_turn(bench, tmp_path):
+    diary = tmp_path / "diary"
+    launch = bench.launch("diary", plugin_files=[PLUGIN], variables={"DIARY": str(diary)})
+    with Supervisor(launch) as supervisor:
+        # So small a budget is spent in one turn.
+        position, outcome = next(measure_rounds(supervisor, bench.tasks(CASES), 0.001, 60))
+    assert (position, outcome.status) == (0, Status.OK)
+    assert {line.split()[1] for line in diary.read_text().splitlines()} == {"3"}
 
 
 def test_a_cell_that_lacks_memory_in_company_is_measured_alone(bench, tmp_path):

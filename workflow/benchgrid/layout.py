@@ -10,7 +10,7 @@ _TILE, _PADDING = 384, 16
 
 
 def c_ordered_copy(array: np.ndarray, dtype: Any = None) -> np.ndarray:
-    """NumPy misses the cache at every entry of a transposed matrix. In tiles it is 8x as fast."""
+    """NumPy misses the cache at every entry of a transposed matrix. Tiles avoid that."""
     if array.ndim != 2 or array.flags.c_contiguous or array.size <= _TILE**2:
         return np.array(array, dtype, order="C")
     copy = np.empty(array.shape, dtype or array.dtype)

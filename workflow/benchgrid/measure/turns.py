@@ -1,7 +1,7 @@
 """A group of cells in children of one worker. They set up side by side, and then take turns.
 
 A machine's speed wanders from one tenth of a second to the next. A cell that samples in several
-short turns meets more of its moods than one that samples in one stretch, at no more cost.
+short turns meets more of its moods than one that samples in one stretch.
 """
 
 from __future__ import annotations

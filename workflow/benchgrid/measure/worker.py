@@ -74,17 +74,26 @@ def _answer(
     request: dict[str, Any],
     pause: Pause,
 ) -> None:
+    has_turn = pause is None
+
+    def await_turn() -> None:
+        nonlocal has_turn
+        assert pause is not None
+        pause()
+        has_turn = True
+
     _log_to(request["log"])
     try:
-        reply = json.dumps({"status": Status.OK, **service.handle(request, pause)})
+        values = service.handle(request, await_turn if pause else None)
+        reply = json.dumps({"status": Status.OK, **values})
     except (Exception, SystemExit) as error:
         status = Status.OUT_OF_MEMORY if service.is_out_of_memory(error) else Status.CRASHED
         reply = json.dumps(_failure(error, user_files, status))
     sys.stdout.flush()
     if not service.forks:
         gc.collect()  # its arrays
-    if pause:
-        pause()  # or two cells might write to the pipe at once
+    if not has_turn:
+        await_turn()  # or two cells might write to the pipe at once
     print(f'{{"cell": {number}, "reply": {reply}}}', file=replies, flush=True)
 
 
