@@ -1,79 +1,109 @@
-"""How often do real runs name a winner between two copies of NumPy, equal or 25% apart?
+"""How often do real runs name a winner between two copies of NumPy, equal or 10% or 25% apart?
 
-Usage, from the checkout: python -m benchmarks.calibration [--repeats 3]
+Usage, from the checkout: python -m benchmarks.calibration [--repeats 1] [--bursts]
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
+import subprocess
+import sys
 import tempfile
-from collections import Counter
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from benchgrid.analysis.cases import annotate
-from benchgrid.analysis.verdicts import Outcome, verdicts
+import pandas as pd
+
+from benchgrid.measure.system import confine, usable_cpus
 from tests.support import Run
 
 WORKLOADS = ["matmul", "gemm", "activation", "garch", "logistic_regression", "echo_state", "force"]
-# Five calls against four is 25% more of the very same work, whatever a call's length.
+# Both copies make four calls and read the clock. One then spins for a share of what those took.
 PLUGIN = """
 import os
+from time import perf_counter
 
 from benchgrid import backend
 from benchgrid.backends.numpy import Numpy
 
 
 @backend()
-class Repeating(Numpy):
+class Slowed(Numpy):
     natives = {}
 
     def compile(self, function):
-        calls = range(int(os.environ["CALLS"]) - 1)
+        factor = float(os.environ["FACTOR"])
 
-        def repeated(*arrays):
-            for _ in calls:
-                function(*arrays)
-            return function(*arrays)
+        def slowed(*arrays):
+            start = perf_counter()
+            function(*arrays), function(*arrays), function(*arrays)
+            result = function(*arrays)
+            end = start + factor * (perf_counter() - start)
+            while perf_counter() < end:
+                pass
+            return result
 
-        return repeated
+        return slowed
+"""
+BURSTS = """
+import random, time
+while True:
+    end = time.monotonic() + random.uniform(0.2, 2)
+    while time.monotonic() < end:
+        pass
+    time.sleep(random.uniform(0.2, 2))
 """
 
 
-def copy(name: str, calls: int | None) -> dict[str, Any]:
-    if calls is None:
-        return {"name": name, "backend": "numpy"}
-    return {"name": name, "backend": "repeating", "variables": {"CALLS": calls}}
+@contextlib.contextmanager
+def bursts() -> Iterator[None]:
+    """On the very core that a run of one thread uses."""
+    with subprocess.Popen([sys.executable, "-c", BURSTS]) as load:
+        confine(load.pid, usable_cpus()[:1])
+        try:
+            yield
+        finally:
+            load.kill()
 
 
-def winners(environments: list[dict[str, Any]], rounds: int) -> Counter[str]:
+def verdicts(factor: float, settings: dict[str, object]) -> pd.DataFrame:
+    copies = [
+        {"name": name, "backend": "slowed", "variables": {"FACTOR": its}}
+        for name, its in [("plain", 1), ("other", factor)]
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        run = Run(folder)
-        Path(folder, "repeating.py").write_text(PLUGIN)
-        config = {"environments": environments, "rounds": rounds, "workloads": WORKLOADS}
-        Path(folder, "suite.yaml").write_text(json.dumps({**config, "plugins": ["repeating.py"]}))
-        run.snakemake()
-        summary = run.table()
-    print(f"  A typical cell's rounds differ by {summary['log_sd'].median():.0%}.", flush=True)
-    judged = verdicts(annotate(summary))
-    return Counter(
-        f"{row.leaders[0]} wins" if row.outcome == Outcome.WINNER else row.outcome
-        for row in judged.itertuples()
-    )
+        Path(folder, "slowed.py").write_text(PLUGIN)
+        config = {"environments": copies, "workloads": WORKLOADS, "plugins": ["slowed.py"]}
+        Path(folder, "suite.yaml").write_text(json.dumps({**config, **settings}))
+        Run(folder).snakemake()
+        return Run(folder).table("verdicts")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--time-limit", type=float, default=1200)
+    parser.add_argument("--bursts", action="store_true", help="one thread, on a loaded core")
     arguments = parser.parse_args()
-    for title, environments, rounds in [
-        ("Equal copies, 3 rounds", [copy("a", None), copy("b", None)], 3),
-        ("b slowed by 25%, 5 rounds", [copy("a", 4), copy("b", 5)], 5),
-    ]:
-        tally = sum((winners(environments, rounds) for _ in range(arguments.repeats)), Counter())
-        shares = (f"{name}: {n} ({n / tally.total():.1%})" for name, n in sorted(tally.items()))
-        print(f"{title}, {tally.total()} cells. {'; '.join(shares)}", flush=True)
+    settings = {"time_limit_s": arguments.time_limit, "threads": [1 if arguments.bursts else "all"]}
+    with bursts() if arguments.bursts else contextlib.nullcontext():
+        for factor in (1, 1.1, 1.25):
+            start = time.perf_counter()
+            found = pd.concat(verdicts(factor, settings) for _ in range(arguments.repeats))
+            names = found["verdict"].where(found["verdict"] != "winner", found["fastest"] + " wins")
+            shares = (
+                f"{name} {n} ({n / len(found):.1%})" for name, n in names.value_counts().items()
+            )
+            print(
+                f"Other slowed {factor} times. Of {len(found)} contests: {'; '.join(shares)}. "
+                f"Median margin {found['margin'].median():.3f}, "
+                f"rounds {found['rounds'].median():g}; "
+                f"{time.perf_counter() - start:.0f} s.",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

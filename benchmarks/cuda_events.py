@@ -83,8 +83,9 @@ def compare(backend, clock, n):
         backend.wait(result)
 
     def sampled() -> float:
-        sampler = timing.Sampler(waited, 1.0, Needs(), [])
-        return statistics.median(sampler.sample(lambda: timing.time_calls(waited, 1)).per_call_s)
+        sampler = timing.Sampler(waited, Needs(), [])
+        sampler.warm_up(1.0)
+        return statistics.median(sampler.turn(0, 1.0))
 
     waited.run()
     queue_many()

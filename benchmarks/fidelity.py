@@ -1,28 +1,18 @@
-"""Is benchgrid's time that of hand-written code? The two sides alternate, round after round."""
+"""Is benchgrid's time that of hand-written code? The two race each other, in shared heats."""
 
 from __future__ import annotations
 
 import argparse
-import contextlib
-import json
-import math
-import statistics
-import subprocess
+import dataclasses
 import tempfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from subprocess import PIPE
-
-from scipy import stats
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Case, Status, Target
-from benchgrid.environments.interpreter import entering
-from benchgrid.measure.bench import cell_launch, measure_rounds
-from benchgrid.measure.supervisor import Supervisor
-from benchgrid.measure.system import usable_cpus
-from benchgrid.plan.config import load_config
-from tests.support import CPU_BACKENDS, Bench, environment_folder
+from benchgrid.cells import Case, Status
+from benchgrid.judge.standings import standings
+from benchgrid.records import Entrant, Round, Rules
+from benchgrid.results.rounds import estimate
+from tests.support import CPU_BACKENDS, Bench
 
 CASES = {
     case.workload: case
@@ -35,90 +25,54 @@ CASES = {
         Case("resnet", {"batch": 4}, "train_step"),
     ]
 }
-THREADS = len(usable_cpus())
 
 
-@contextlib.contextmanager
-def by_hand(environment: str, workloads: list[str]) -> Iterator[Callable[[], dict[str, float]]]:
-    """A process of the hand-written programs, and the function that has it time them."""
-    spec = all_backends()[environment]
-    folder = environment_folder(spec.recipes["cpu"])
-    variables = cell_launch(spec, Target(threads=THREADS), entering(folder)).environ()
-    clock = Path(__file__).with_name("by_hand") / "clock.py"
-    module = f"with_{spec.source.rpartition('.')[2]}"
-    command = [folder / "bin" / "python", clock, module, environment, *workloads]
-    with subprocess.Popen(
-        command, env=variables, stdin=PIPE, stdout=PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-
-        def times() -> dict[str, float]:
-            print(file=process.stdin, flush=True)
-            chatter = []
-            for line in process.stdout or []:
-                if line.startswith("times "):
-                    return json.loads(line.removeprefix("times "))
-                chatter.append(line)
-            raise SystemExit("".join(chatter))
-
-        yield times
-
-
-@contextlib.contextmanager
-def by_benchgrid(bench: Bench, environment: str) -> Iterator[Callable[..., dict[str, float]]]:
-    """Likewise a worker, which measures one round with the default budget."""
-    budget_s = load_config().values["budget_s"]
-    with Supervisor(bench.launch(environment, threads=THREADS)) as supervisor:
-
-        def times(workloads: list[str]) -> dict[str, float]:
-            tasks, found = bench.tasks(CASES[name] for name in workloads), {}
-            for position, outcome in measure_rounds(supervisor, tasks, budget_s, 600):
-                if outcome.status is not Status.OK:
-                    raise SystemExit(f"{environment}: {outcome.reason}")
-                found[workloads[position]] = statistics.median(outcome.values["per_call_s"])
-            return found
-
-        yield times
-
-
-def table_row(environment: str, workload: str, hand: list[float], ours: list[float]) -> str:
-    """The ratio of geometric means, and the 95% interval of the rounds' paired ratios."""
-    hand_s, our_s = statistics.geometric_mean(hand), statistics.geometric_mean(ours)
-    logs = [math.log(one / other) for one, other in zip(ours, hand)]
-    noise = stats.t.ppf(0.975, len(logs) - 1) * stats.sem(logs) if len(logs) > 1 else 0.0
-    verdict = "MISSED"
-    if abs(our_s / hand_s - 1) <= 0.05 or abs(our_s - hand_s) <= 0.3e-6:
-        verdict = "met"
-    elif abs(statistics.fmean(logs)) <= noise:
-        verdict = "within noise"
-    return (
-        f"| {environment} | {workload} | {hand_s * 1e6:,.2f} | {our_s * 1e6:,.2f} "
-        f"| {our_s / hand_s:.2f} | {math.expm1(noise):.0%} | {verdict} |"
+def by_hand(ours: Entrant) -> Entrant:
+    module = f"with_{all_backends()[ours.environment].source.rpartition('.')[2]}"
+    launch = dataclasses.replace(
+        ours.launch,
+        service="clock:ByHand",
+        arguments={"module": module, "environment": ours.environment},
+        variables={**ours.launch.variables, "PYTHONPATH": str(Path(__file__).with_name("by_hand"))},
     )
+    return Entrant("by hand", "cpu", "by hand", launch)
+
+
+def table_row(environment: str, workload: str, rounds: list[Round], rules: Rules) -> str:
+    """benchgrid's time over the hand-written one, and its 95% interval."""
+    found = standings([environment, "by hand"], rounds, rules)
+    (gap,) = found.gaps.values()
+    ratio = 1 / gap.ratio if found.fastest == environment else gap.ratio
+    hand_s = estimate([one.results["by hand"].median_s for one in rounds])["median_s"]
+    verdict = "within noise" if gap.low <= 1.05 else "MISSED"
+    if abs(ratio - 1) <= 0.05 or abs(ratio - 1) * hand_s <= 0.3e-6:
+        verdict = "met"
+    cells = [environment, workload, f"{hand_s * 1e6:,.2f}", f"{ratio:.2f}"]
+    return f"| {' | '.join(cells)} | {gap.high / gap.ratio - 1:.0%} | {verdict} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--environments", nargs="+", default=CPU_BACKENDS, choices=CPU_BACKENDS)
     parser.add_argument("--workloads", nargs="+", default=list(CASES), choices=list(CASES))
-    parser.add_argument("--processes", type=int, default=3)
-    parser.add_argument("--rounds", type=int, default=3, help="in each pair of processes")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--budget", type=float, default=0.2, help="budget_s")
     arguments = parser.parse_args()
-    print("| environment | workload | by hand, µs | benchgrid, µs | ratio | noise | target |")
-    print("|---|---|--:|--:|--:|--:|---|")
+    rules = Rules(arguments.rounds, 0.05, 0, arguments.budget, 900)
+    cases = [CASES[name] for name in arguments.workloads]
+    print("| environment | workload | by hand, µs | ratio | noise | target |")
+    print("|---|---|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder)
         for environment in arguments.environments:
-            rounds = []
-            for _ in range(arguments.processes):
-                with (
-                    by_hand(environment, arguments.workloads) as hand_times,
-                    by_benchgrid(Bench(folder), environment) as our_times,
-                ):
-                    for _ in range(arguments.rounds):
-                        hand = hand_times()
-                        rounds.append((hand, our_times(list(hand))))
-            for name in rounds[0][0]:
-                sides = ([one[side][name] for one in rounds] for side in (0, 1))
-                print(table_row(environment, name, *sides), flush=True)
+            ours = bench.entrant(environment)
+            for case, rounds in zip(cases, bench.race([ours, by_hand(ours)], cases, rules)):
+                results = [result for one in rounds for result in one.results.values()]
+                if all(result.status is Status.OK for result in results):
+                    print(table_row(environment, case.workload, rounds, rules), flush=True)
+                for result in results:
+                    if result.status not in (Status.OK, Status.UNSUPPORTED):
+                        raise SystemExit(f"{environment}, {case}: {result.reason}")
 
 
 if __name__ == "__main__":

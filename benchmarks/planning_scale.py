@@ -2,7 +2,7 @@
 
 Usage, from the checkout: python -m benchmarks.planning_scale
 
-One cell is really measured. Copies of its raw file stand for all the others, and are thrown away.
+One cell is really measured. Copies of its result stand for all the others, and are thrown away.
 """
 
 from __future__ import annotations
@@ -16,29 +16,27 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchgrid.execute.attempts import find_site
-from benchgrid.files import read_json, write_json
-from benchgrid.measure.machine import this_machine
+from benchgrid.execute.attempt import find_site, survey
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
-from benchgrid.plan.raw import LaneFiles
 from benchgrid.plan.schedule import Schedule
-from benchgrid.plan.scheduling import make_schedule
-from benchgrid.results.gather import gather_and_write
+from benchgrid.plan.store import Store
+from benchgrid.records import Round, read_record
+from benchgrid.results.runs import gather_into
 from tests.support import Run
 
 ENVIRONMENTS = [{"name": f"copy{number}", "backend": "numpy"} for number in range(10)]
 
 
 def schedule() -> Schedule:
-    plan = make_plan(load_config([Path("suite.yaml")]))
-    probed = dict.fromkeys(["cpu", "gpu"], this_machine())
-    return make_schedule("scale", plan, find_site(None, False, False), probed)
+    return survey(make_plan(load_config([Path("suite.yaml")])), find_site())[0]
 
 
 def plan_and_gather() -> None:
-    """As when resuming, where planning has every raw file to look at."""
-    assert gather_and_write(schedule()).complete
+    """As when resuming, where planning has every stored round to look at."""
+    planned = schedule()
+    assert not planned.shards
+    gather_into(Path(), planned)
 
 
 def cost(function: Callable[[], None]) -> tuple[float, float]:
@@ -53,17 +51,15 @@ def main() -> None:
             run = Run(folder)
             run.configure(budget_s=0.06, workloads={"matmul": {"n": 64}})
             run.snakemake()
-            record = read_json(next(iter(run.raw_files())))
+            (result,) = read_record(next(iter(run.raw_files())), Round).results.values()
             sizes = list(range(1, cells // len(ENVIRONMENTS) + 1))
             run.configure(environments=ENVIRONMENTS, rounds=3, workloads={"matmul": {"n": sizes}})
             home = Path.cwd()
             os.chdir(folder)
-            planned = schedule()
-            for lane in planned.lanes:
-                files = LaneFiles(planned, lane, planned.probed["cpu"])
-                for case in planned.plan.cases:
-                    for number, path in files.paths(case).items():
-                        write_json(path, {**record, "round": number})
+            for _, _, contest, _ in Store().contests(schedule()):
+                results = {entrant.key: result for entrant in contest.starters}
+                for number in (1, 2, 3):
+                    Store().add(contest, Round(1, number, results, 0, 0))
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
                 seconds, gib = fresh.submit(cost, plan_and_gather).result()
             os.chdir(home)

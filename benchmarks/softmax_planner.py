@@ -19,8 +19,8 @@ from benchgrid.cells import Case
 from benchgrid.results.rounds import combined_details
 from benchgrid.softmax import build_zipf_vocab, measure_matmul_costs, optimise_split
 from benchgrid.softmax.candidates import TIMED_FACTOR, timed_ends
+from benchgrid.softmax.cost_table import interpolation_errors
 from benchgrid.softmax.model import model_of, tail_widths
-from benchgrid.softmax.table import interpolation_errors
 from benchgrid.softmax.vocabulary import cumulative_mass, zipf_counts
 from tests.softmax.tables import rough_table
 from tests.support import Bench, environment_folder, run_command
@@ -68,7 +68,7 @@ def main() -> None:
         for _ in range(rounds):
             theirs.append(json.loads(run_command(by_hand).splitlines()[-1]))
             outcomes = Bench(scratch).measure("pytorch", cases, budget_s=0.5)
-            ours.append([statistics.median(one.values["per_call_s"]) for one in outcomes])
+            ours.append([statistics.median(one.samples) for one in outcomes])
 
     print("| layer | cutoffs | full, ms | adaptive, ms | measured | predicted | products alone |")
     print("|---|---|--:|--:|--:|--:|--:|")

@@ -1,4 +1,4 @@
-"""A suite's wall time and memory, where the time goes, and how long an unchanged rerun takes.
+"""A suite's wall time, memory and verdicts, and how long an unchanged rerun takes.
 
 Usage, from the checkout: python -m benchmarks.suite_time FOLDER [--configfile FILE]
 
@@ -13,13 +13,8 @@ import sys
 import time
 from pathlib import Path
 
-import pandas as pd
-
-from benchgrid.files import read_json
 from benchgrid.measure.system import available_memory_bytes
 from tests.support import WITH_CONDA, Run
-
-OWN = ["first_call_s", "warm_up_s", "sampling_s", "further_calls_s"]
 
 
 def timed(command: list[str], log: Path) -> tuple[float, float]:
@@ -44,27 +39,20 @@ def main() -> None:
     parser.add_argument("--configfile", type=Path)
     arguments = parser.parse_args()
     run = Run(arguments.folder)
-    if run.raw_files():
+    if (run.folder / "results").exists():
         raise SystemExit(f"{run.folder} has results already. Name another folder.")
     command = [sys.executable, "-m", "snakemake", "--cores", "all", *map(str, WITH_CONDA)]
     command += ["--directory", str(run.folder)]
     command += ["--configfile", str(arguments.configfile)] if arguments.configfile else []
     (seconds, gib), (again, _) = (timed(command, run.folder / "suite.log") for _ in range(2))
 
-    rounds = pd.DataFrame(map(read_json, run.raw_files()))
-    jobs = rounds.groupby(["environment", "round"])
-    in_cells = (jobs["finished_at"].max() - jobs["started_at"].min()).sum()
-    own = rounds[OWN].sum()
+    verdicts = run.table("verdicts")
+    opposed = verdicts[verdicts["verdict"] != "unopposed"]
     print(run.table().groupby(["device", "status"]).size().to_string())
-    print(f"\n{seconds:.0f} s and {gib:.1f} GiB; an unchanged rerun, {again:.1f} s.")
-    parts = {
-        **own,
-        "inputs, building models, restoring weights and validation": in_cells - own.sum(),
-        "imports, scheduling, references, gathering and the report": seconds - in_cells,
-    }
-    for name, part in parts.items():
-        print(f"{part:7.1f} s {part / seconds:6.1%}  {name}")
-    print(f"Not the frameworks' own: {1 - own.sum() / seconds:.1%}")
+    print(verdicts.groupby("verdict")["rounds"].agg(["size", "median", "max"]).to_string())
+    decided = opposed["verdict"].isin(["winner", "tie"]).mean()
+    print(f"\n{decided:.1%} of {len(opposed)} opposed contests are decided.")
+    print(f"{seconds:.0f} s and {gib:.1f} GiB; an unchanged rerun, {again:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,9 @@ environments:
 devices: [cpu, gpu]
 dtypes: [float32]
 threads: [all]
-rounds: 3
+rounds: auto
+# So that the whole run, with its report, ends within 20 minutes.
+time_limit_s: 1120
 timeout_s: 60
 
 # {} keeps the workload's default grid, which `benchgrid list` shows.

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
@@ -11,8 +13,7 @@ settings.load_profile("seeded")
 def bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bench")
     yield Bench(folder)
-    for inputs in folder.glob("*.npy"):
-        inputs.unlink()
+    shutil.rmtree(folder / "inputs", ignore_errors=True)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
-"""The real supervisor, environments and workflow, made easy to call."""
+"""The real engine, environments and workflow, made easy to call."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,14 +12,14 @@ from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
 from benchgrid.cells import Target
 from benchgrid.environments.build import build
-from benchgrid.environments.interpreter import entering
 from benchgrid.errors import Unavailable
-from benchgrid.files import digest, read_json
+from benchgrid.files import digest
 from benchgrid.locations import RECIPES, ROOT
-from benchgrid.measure import bench
-from benchgrid.measure.supervisor import Supervisor
+from benchgrid.measure.engine import Engine, cell_launch
+from benchgrid.measure.references import Folders
 from benchgrid.measure.system import usable_cpus
 from benchgrid.plan.config import as_yaml
+from benchgrid.records import Contest, Entrant, Rules, Task
 from benchgrid.results.tables import read_table
 from benchgrid.workloads.base import all_workloads
 
@@ -40,60 +41,60 @@ def environment_folder(recipe):
 
 
 class Bench:
-    """One round of each case, on a built-in backend or on one from `plugin_files`."""
+    """The real engine, on built-in backends or on those from `plugin_files`."""
 
     def __init__(self, folder):
-        self.folder = Path(folder)
+        # References are kept for the whole test session.
+        self.folders = Folders(*(Path(folder, name) for name in ("references", "inputs", "logs")))
 
-    def measure(self, backend, cases, *, budget_s=0.005, timeout_s=180, **options):
-        launch = self.launch(backend, **options)
-        tasks = self.tasks(cases, launch.user_files)
-        with Supervisor(launch) as supervisor:
-            outcomes = dict(bench.measure_rounds(supervisor, tasks, budget_s, timeout_s))
-        return [outcomes[position] for position in range(len(tasks))]
+    def measure(
+        self, backend, cases, *, budget_s=0.005, timeout_s=180, memory_bytes=None, **options
+    ):
+        """The result of one round of each case."""
+        entrant = self.entrant(backend, **options)
+        rules = Rules(1, 0.1, 0, budget_s, timeout_s, memory_bytes)
+        return [only.results[entrant.key] for [only] in self.race([entrant], cases, rules)]
 
-    def launch(
+    def race(self, entrants, cases, rules):
+        """The rounds of each case."""
+        contests, engine = self.contests(entrants, cases), Engine(rules, self.folders)
+        list(engine.race(contests))
+        return [engine.rounds[contest.key] for contest in contests]
+
+    def entrant(
         self,
         backend,
         *,
+        name=None,
         dtype="float32",
         device="cpu",
         threads=None,
         plugin_files=(),
         recipe=None,
         variables=None,
-        memory_bytes=None,
     ):
         files = [str(path) for path in plugin_files]
         for file in files:
             plugins.load(file)
         spec = all_backends(files)[backend]
         recipe = recipe or spec.recipes.get("cpu")
-        folder = environment_folder(recipe) if recipe else None
-        return bench.cell_launch(
-            spec,
-            Target(device, dtype, threads or min(2, len(usable_cpus()))),
-            {**(entering(folder) if folder else {}), **(variables or {})},
-            python=str(folder / "bin" / "python") if folder else sys.executable,
-            memory_bytes=memory_bytes,
-            user_files=files,
-        )
+        folder = str(environment_folder(recipe)) if recipe else None
+        target = Target(device, dtype, threads or min(2, len(usable_cpus())))
+        launch = cell_launch(spec, target, folder, variables, files)
+        return Entrant(name or backend, device, name or backend, launch)
 
-    def tasks(self, cases, files=()):
-        """The cases with their references, which are kept for the whole test session."""
-        workloads = all_workloads(files)
-        tasks = []
-        for case in cases:
+    def contests(self, entrants, cases):
+        launch = entrants[0].launch
+        workloads = all_workloads(launch.user_files)
+        contests = []
+        for place, case in enumerate(cases):
             workload = workloads[case.workload]
-            name = digest(vars(case), workload.source)
-            names = (f"{name}.json", f"{name}-inputs.json", f"{os.urandom(4).hex()}.log")
-            paths = (self.folder / one for one in names)
-            elements = workload.work(case).elements
-            tasks.append(bench.Task(case, workload.source, workload.kind, *paths, elements))
-        new = {task.reference: task for task in tasks if not task.reference.exists()}
-        with Supervisor(bench.reference_launch(user_files=files)) as supervisor:
-            bench.make_references(supervisor, list(new.values()), 600, 2**32)
-        return tasks
+            key = digest(vars(case), workload.source)
+            task = Task(case, workload.source, workload.kind, workload.work(case), key)
+            setting = (launch.arguments["target"]["dtype"], launch.threads, "this machine")
+            name = f"{place}-{os.urandom(4).hex()}"
+            contests.append(Contest(task, *setting, tuple(entrants), name))
+        return contests
 
 
 class Run:
@@ -129,15 +130,15 @@ class Run:
         }
 
     def measured_by(self, *flags):
-        """Run, and return the (environment, workload, params) of what it measured."""
-        before = self.raw_files()
+        """Run, and return the (environment, workload, params) of the rounds that it stored."""
+        logs = "results/logs/rules/*/measure_on_*.log"
+        before = set(self.folder.glob(logs))
         self.snakemake(*flags)
-        new = [
-            read_json(path) for path, time in self.raw_files().items() if before.get(path) != time
-        ]
+        text = "".join(log.read_text() for log in set(self.folder.glob(logs)) - before)
         return {
-            (one["environment"], one["case"]["workload"], *one["case"]["params"].values())
-            for one in new
+            (environment, workload, *map(int, re.findall(r"=(\d+)", params)))
+            for workload, params, results in re.findall(r"\d (\w+) (.*?) \(.*?round \d+:(.*)", text)
+            for environment in re.findall(r"(\S+) on cpu", results)
         }
 
 

@@ -1,50 +1,57 @@
-"""Usage: python clock.py MODULE ENVIRONMENT WORKLOAD...
-
-For each line of input, prints each workload's seconds per call, by timeit, as a line of JSON.
-"""
+"""The hand-written programs as an entrant: it obeys the engine's orders, but times with timeit."""
 
 from __future__ import annotations
 
 import importlib
-import json
-import statistics
-import sys
 import time
 import timeit
+from typing import Any
 
-# The workloads take turns, so that each meets the machine in several states.
-PASSES, SAMPLE_S = 5, 0.004
+from benchgrid import Unsupported
+from benchgrid.measure.worker import Service
 
-
-def wait_for_idle_threads() -> None:
-    """Those of one workload's BLAS would spin on through the next workload's samples."""
-    for _ in range(100):
-        before = time.process_time()
-        time.sleep(0.005)
-        if time.process_time() - before < 0.001:
-            return
+SAMPLE_S = 0.001
 
 
-def samples(timer: timeit.Timer) -> list[float]:
-    wait_for_idle_threads()
-    first_s = timer.timeit(1)
-    if first_s > 0.1:
-        return [first_s]
-    number = max(1, int(SAMPLE_S / timer.timeit(1)))
-    number = max(1, int(SAMPLE_S * number / timer.timeit(number)))
-    return [seconds / number for seconds in timer.repeat(3 if first_s < 0.01 else 1, number)]
+class ByHand(Service):
+    # As an ordinary program.
+    forks = False
 
+    def __init__(self, module: str, environment: str) -> None:
+        # Once a block this large has been freed, glibc reuses smaller ones, as in any long program.
+        bytes(2**25 - 2**16)
+        self.module, self.environment = importlib.import_module(module), environment
 
-if __name__ == "__main__":
-    module, environment, *workloads = sys.argv[1:]
-    # Once a block this large has been freed, glibc reuses smaller ones, as in any long program.
-    bytes(2**25 - 2**16)
-    by_hand = importlib.import_module(module)
-    calls = {name: getattr(by_hand, name, lambda _: None)(environment) for name in workloads}
-    timers = {name: timeit.Timer(call) for name, call in calls.items() if call}
-    for timer in timers.values():
-        timer.timeit(12)
-    for _ in sys.stdin:
-        passes = [{name: samples(timer) for name, timer in timers.items()} for _ in range(PASSES)]
-        times = {n: statistics.median(s for one in passes for s in one[n]) for n in timers}
-        print("times", json.dumps(times), flush=True)
+    def prepare(self, case: dict[str, Any], **_: Any) -> None:
+        call = getattr(self.module, case["workload"], lambda _: None)(self.environment)
+        if call is None:
+            raise Unsupported("it has no hand-written version")
+        self.timer = timeit.Timer(call)
+
+    def check(self) -> dict[str, Any]:
+        return {"first_call_s": self.timer.timeit(1)}
+
+    def warm_up(self, budget_s: float) -> dict[str, Any]:
+        self.number = 1
+        self.timer.timeit(3 if self.timer.timeit(1) > 0.1 else 12)
+        for _ in range(3):
+            call_s = min(self.samples(budget_s / 3))
+            self.number = max(1, round(SAMPLE_S / call_s))
+        return {"call_s": call_s}
+
+    def turn(self, warming_s: float, sampling_s: float, last: bool) -> dict[str, Any]:
+        if warming_s:
+            self.samples(warming_s)
+        return {"samples": self.samples(sampling_s)}
+
+    def samples(self, seconds: float) -> list[float]:
+        found, end = [], time.perf_counter() + seconds
+        while not found or time.perf_counter() < end:
+            found.append(self.timer.timeit(self.number) / self.number)
+        return found
+
+    def finish(self, **_: Any) -> dict[str, Any]:
+        return {"observed": {}}
+
+    def release(self) -> None:
+        vars(self).pop("timer", None)

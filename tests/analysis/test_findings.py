@@ -17,14 +17,21 @@ from benchgrid.analysis.gains import (
 )
 from benchgrid.analysis.ranking import rank
 from benchgrid.analysis.roofline import rooflines
-from benchgrid.analysis.verdicts import verdicts
-from tests.report.synthetic import cell, machine, summary
+from benchgrid.analysis.verdicts import named_verdicts, with_defeats
+from tests.report.synthetic import cell, judged, machine, summary
 
+pytestmark = pytest.mark.quick
 SIZES = [1, 10, 100, 1000, 10000]
 
 
+def verdicts(cells):
+    rows, stored = judged(cells)
+    return named_verdicts(annotate(rows), stored)
+
+
 def ok(cells):
-    return timed(annotate(summary(cells)))
+    cells = list(cells)
+    return with_defeats(timed(annotate(judged(cells)[0])), verdicts(cells))
 
 
 @pytest.mark.parametrize(
@@ -51,12 +58,12 @@ def test_the_crossover_brackets_where_two_costs_meet(fixed, low, high):
     cells = [cell("lean", n, n=n) for n in SIZES] + [
         cell("big", fixed + n / 10, n=n) for n in SIZES
     ]
-    assert winner_changes(verdicts(ok(cells))) == [Crossover(("lean",), ("big",), low, high)]
+    assert winner_changes(verdicts(cells)) == [Crossover(("lean",), ("big",), low, high)]
 
 
 def test_a_rival_that_failed_makes_no_crossover():
     cells = [cell("a", 1, n=1), cell("b", 2, n=1), cell("a", n=2, status="timeout"), cell("b", n=2)]
-    assert winner_changes(verdicts(annotate(summary(cells)))) == []
+    assert winner_changes(verdicts(cells)) == []
 
 
 def test_ties_and_crossovers():
@@ -77,6 +84,18 @@ def test_failing_the_long_case_does_not_win_the_ranking():
     )
     assert ranking.slowdown == pytest.approx({"steady": 1, "quitter": 4})
     assert (ranking.leaders, ranking.common_cases, ranking.cases) == (("steady",), 2, 3)
+
+
+def test_the_ranking_follows_the_paired_ratios_where_the_times_drifted():
+    rows = ok([cell("a", 1), cell("b", 2)])
+    rows = rows.assign(median_s=rows["median_s"].to_numpy()[::-1])
+    assert rank(rows).slowdown == pytest.approx({"a": 1, "b": 2})
+
+
+def test_the_ranking_names_no_leader_that_the_verdicts_do_not():
+    rows = ok([cell("a", 1), cell("b", 2)])
+    assert rank(rows).leaders == ("a",)
+    assert rank(rows.assign(beaten=False)).leaders == ("a", "b")
 
 
 def test_one_lucky_case_is_not_ranked():

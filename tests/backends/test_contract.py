@@ -31,4 +31,4 @@ def test_every_array_workload_agrees_with_the_reference(bench, backend):
     if backend in WITHOUT_AUTODIFF:
         assert not_ok.pop("add count=13 n=7 backward").status is Status.UNSUPPORTED
     assert {case: (one.status, one.reason) for case, one in not_ok.items()} == {}
-    assert outcomes[-1].values["value"] == pytest.approx(774.62, abs=0.01)
+    assert outcomes[-1].value == pytest.approx(774.62, abs=0.01)

@@ -19,7 +19,7 @@ def test_every_function_and_its_gradient_agree_with_numpy_on_all_threads(bench, 
     threads = min(2, len(usable_cpus()))
     outcomes = bench.measure(backend, cases, plugin_files=[PLUGIN], threads=threads)
     assert {str(c): o.reason for c, o in zip(cases, outcomes) if o.status is not Status.OK} == {}
-    assert outcomes[-1].values["observed"]["threads"] == threads
+    assert outcomes[-1].observed["threads"] == threads
 
 
 @pytest.mark.parametrize("backend", ["chainer", "mxnet", "minpy-numpy"])

@@ -17,7 +17,7 @@ def test_a_plugins_own_code_is_compiled_and_stays_in_float32(bench):
         Case("einsum", {"n": 3}),
     ]
     *outcomes, einsum = bench.measure("numba", cases, plugin_files=[PLUGIN])
-    assert [(one.reason, one.values.get("mode")) for one in outcomes] == [(None, "jit")] * 4
+    assert [(one.reason, one.mode) for one in outcomes] == [(None, "jit")] * 4
     assert einsum.status is Status.UNSUPPORTED
     assert "einsum" in einsum.reason
 
@@ -29,8 +29,8 @@ def test_threaded_kernels_run_in_one_forked_cell_after_another(bench, dtype):
     outcomes = bench.measure("numba", [*cases, Case("add", {"count": 3, "n": 257})], dtype=dtype)
     for outcome in outcomes:
         assert outcome.status is Status.OK, outcome.reason
-        assert outcome.values["rel_error"] < (1e-14 if dtype == "float64" else 5e-7)
-        assert outcome.values["observed"]["threads"] == min(2, len(usable_cpus()))
+        assert outcome.rel_error < (1e-14 if dtype == "float64" else 5e-7)
+        assert outcome.observed["threads"] == min(2, len(usable_cpus()))
 
 
 def test_plain_python_is_never_timed_as_numba(bench):

@@ -22,15 +22,15 @@ def test_the_whole_namespace_computes_in_float64(bench, backend):
     threads = min(2, len(usable_cpus()))
     outcomes = bench.measure(backend, cases, dtype="float64", threads=threads, plugin_files=PLUGINS)
     assert failures(outcomes) == []
-    assert outcomes[0].values["mode"] == MODES[backend]
-    assert outcomes[0].values["observed"]["threads"] == threads
+    assert outcomes[0].mode == MODES[backend]
+    assert outcomes[0].observed["threads"] == threads
 
 
 @pytest.mark.parametrize("backend", ["jax", "tensorflow"])
 def test_bfloat16_is_really_bfloat16(bench, backend):
     outcomes = bench.measure(backend, [MATMUL], dtype="bfloat16", threads=1)
     assert failures(outcomes) == []
-    assert outcomes[0].values["rel_error"] > 1e-3
+    assert outcomes[0].rel_error > 1e-3
 
 
 @pytest.mark.parametrize("backend", ["jax", "tensorflow"])

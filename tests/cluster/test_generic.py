@@ -5,8 +5,8 @@ import os
 import pytest
 
 from benchgrid.execute import batch_systems
+from benchgrid.execute.cluster import placement
 from benchgrid.locations import ROOT
-from benchgrid.plan.cluster import placement
 
 QSUB = """#!/bin/sh
 here=$(dirname "$0")
@@ -26,7 +26,7 @@ def test_a_run_through_the_generic_profile(run, tmp_path):
     run.snakemake("--profile", profile, "--seconds-between-status-checks", 1, env=variables)
     assert list(run.table().status) == ["ok"]
     submitted = (tmp_path / "submitted").read_text().splitlines()
-    assert len(submitted) == 3
+    assert len(submitted) == 2
     assert all("place=excl" in line and "-q fast" in line for line in submitted)
 
 

@@ -64,15 +64,17 @@ def runs(tmp_path_factory):
 
 
 def test_the_summary_has_the_cells_of_a_local_run(runs):
-    local, cluster = (run.table()[[*CELL_COLUMNS, "status"]] for run in runs[:2])
+    local, cluster = (
+        run.table().set_index(CELL_COLUMNS).sort_index()[["status"]] for run in runs[:2]
+    )
     assert (cluster.status == "ok").sum() == 6
     assert cluster.equals(local)
 
 
 def test_every_job_had_the_node_to_itself(runs):
     jobs = sorted(runs[2], key=lambda job: job["StartTime"])
-    # Two probes, the references, two timed jobs, and the one that was killed.
-    assert len(jobs) == 6
+    # Two probes, a timed job for each kind of node, and the one that was killed.
+    assert len(jobs) == 5
     assert {int(job["ProcCnt"]) for job in jobs} == {len(os.sched_getaffinity(0))}
     for earlier, later in itertools.pairwise(jobs):
         assert earlier["EndTime"] <= later["StartTime"]

@@ -1,12 +1,17 @@
+import os
 import pkgutil
+import subprocess
+import sys
 
 import pytest
 
 from benchgrid import cli, commands
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
-    "name", [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    "name", ["softmax", *(module.name for module in pkgutil.iter_modules(commands.__path__))]
 )
 def test_every_command_has_help(name, capsys):
     with pytest.raises(SystemExit, match="0"):
@@ -28,3 +33,12 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
         "my_workloads.py": "mine"
     }
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "benchgrid", "list"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")

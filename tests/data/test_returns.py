@@ -5,6 +5,7 @@ from benchgrid.data import table
 from benchgrid.data.returns import read
 from benchgrid.errors import UserError
 
+pytestmark = pytest.mark.quick
 PRICES = np.diff(np.log([1000.5, 1010.25, 990.0]))
 RETURNS = [0.01, -0.025, 0.005]
 

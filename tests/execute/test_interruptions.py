@@ -69,7 +69,7 @@ def stalling(run, request):
 @pytest.mark.parametrize(
     ("stalling", "unfinished"),
     [(0.5, [6, 8]), (8, [4, 6, 8])],
-    ids=["alone", "taking turns"],
+    ids=["alone", "in rotation"],
     indirect=["stalling"],
 )
 def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, unfinished, stop):
@@ -89,17 +89,46 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, unfinished, s
         stop(driver.pid)
     assert driver.wait(60) != 0
     wait_until(lambda: not any(map(is_running, (stalling.folder / "pids").read_text().split())))
-    assert "Traceback" not in (stalling.folder / "output").read_text()
+    said = (stalling.folder / "output").read_text()
+    assert "Traceback" not in said
+    if driver.returncode != -signal.SIGKILL:
+        assert said.count("the same command resumes") == 1
     assert stalling.measured_by() == {("stalling", "matmul", n) for n in unfinished}
     assert list(stalling.table().status) == ["ok"] * 3
 
 
-def test_a_truncated_raw_file_is_measured_again(run):
+def test_what_is_damaged_is_made_again_and_no_more(run):
     run.configure(workloads={"matmul": {"n": [4, 6]}})
+    run.snakemake(report=True)
+    before = run.table()
+    for name in ("results/summary.parquet", "reports/index.html"):
+        os.truncate(run.folder / name, 50)
+    output = run.snakemake(report=True)
+    assert "results/summary.parquet is missing or damaged" in output
+    assert run.table().equals(before)
+    assert "</html>" in (run.folder / "reports/index.html").read_text()
+
+    for path in run.folder.glob("results/work/**/*.json"):
+        os.truncate(path, 3)
+    assert run.measured_by() == set()
+    os.truncate(min(run.raw_files()), 50)
+    assert len(run.measured_by()) == 1
+    assert list(run.table().status) == ["ok"] * 2
+
+
+@pytest.mark.parametrize(("kib", "new_tables"), [(12, False), (40, True)])
+def test_a_failed_write_keeps_the_last_good_files(run, kib, new_tables):
+    run.configure(workloads={"matmul": {"n": [4]}})
+    run.snakemake(report=True)
+    page = (run.folder / "reports/index.html").read_bytes()
+    run.configure(workloads={"matmul": {"n": [4, 6]}})
+    limited = ["bash", "-c", f'ulimit -f {kib}; exec "$@"', "bash", *run.command(report=True)]
+    output = run_command(limited, succeeds=False)
+    assert output.count("is larger than `ulimit -f` allows") == 1
+    assert "Traceback" not in output
+    assert len(run.table()) == 1 + new_tables
+    assert (run.folder / "reports/index.html").read_bytes() == page
     run.snakemake()
-    damaged = next(path for path in run.raw_files() if '"n": 6' in path.read_text())
-    os.truncate(damaged, 50)
-    assert run.measured_by() == {("numpy", "matmul", 6)}
     assert list(run.table().status) == ["ok"] * 2
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 import numpy as np
 import pytest
@@ -41,10 +40,7 @@ def finished(tmp_path_factory):
         workloads={"matmul": {"n": [8, 10**6]}, "garch": {}},
     )
     no_gpu = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-    run.rerun = lambda hash_seed: run.snakemake(
-        *WITH_CONDA, report=True, env={**no_gpu, "PYTHONHASHSEED": hash_seed}
-    )
-    run.output = run.rerun("0")
+    run.output = run.snakemake(*WITH_CONDA, report=True, env=no_gpu)
     return run
 
 
@@ -67,7 +63,7 @@ def test_a_failed_build_costs_only_its_environment(finished):
     broken = finished.table().query("environment == 'broken' and device == 'cpu'")
     assert set(broken.status) == {"unavailable"}
     assert "broken.yaml could not be built" in broken.reason.iloc[0]
-    assert "--forcerun schedule_jobs" in finished.output
+    assert "broken is unavailable" in finished.output
     assert "cupy.yaml" not in finished.output
 
 
@@ -81,11 +77,27 @@ def test_garch_ran_on_the_users_prices(finished):
     assert set(rows.data) == {"user's returns"}
 
 
-def test_rounds_interleave_and_no_two_timed_jobs_overlap(finished):
-    jobs = finished.table("samples").groupby(["round", "environment"])
-    jobs = jobs.agg(start=("started_at", "min"), end=("finished_at", "max")).sort_values("start")
-    assert list(jobs.index.get_level_values("round")) == [1, 1, 2, 2]
-    assert (jobs.start.to_numpy()[1:] >= jobs.end.to_numpy()[:-1]).all()
+def test_rivals_share_their_heats_and_get_one_verdict(finished):
+    heats = finished.table("samples").groupby(["workload", "round", "environment"]).heat.agg(set)
+    for _, rivals in heats.groupby(["workload", "round"]):
+        first, second = rivals
+        assert first == second
+    verdicts, ok = finished.table("verdicts"), finished.table().query("status == 'ok'")
+    assert list(verdicts.workload) == ["matmul", "garch"]
+    assert (verdicts.paired.all(), set(verdicts.rounds)) == (True, {2})
+    for verdict in verdicts.itertuples():
+        fastest, other = ok[ok.workload == verdict.workload].sort_values("ratio").itertuples()
+        assert (fastest.environment, fastest.ratio) == (verdict.fastest, 1)
+        assert (other.ratio_low, other.ratio) == (verdict.margin_low, verdict.margin)
+
+
+def test_every_rule_leaves_a_log_with_content(finished):
+    logs = {
+        log.name: log.read_text() for log in finished.folder.glob("results/logs/rules/**/*.log")
+    }
+    assert len(logs) == 6
+    assert all(logs.values())
+    assert "round 2: numpy on cpu" in logs["measure_on_cpu.1.log"]
 
 
 def test_hardware_and_versions_are_recorded(finished):
@@ -103,18 +115,45 @@ def test_hardware_and_versions_are_recorded(finished):
 
 def test_the_terminal_shows_progress_winners_and_the_report(finished):
     report = finished.folder / "reports" / "index.html"
-    assert "round 2/2" in finished.output
+    assert "contests done" in finished.output
     assert "fastest" in finished.output
     assert f"Report: {report}" in finished.output
     assert "broken.yaml could not be built" in report.read_text()
 
 
-def test_an_unchanged_rerun_does_nothing(finished):
-    outputs = [finished.folder / "results/summary.parquet", finished.folder / "reports/index.html"]
-    before = finished.raw_files(), [path.stat().st_mtime_ns for path in outputs]
-    for hash_seed in "123":  # the order of a set must not look like a change
-        finished.rerun(hash_seed)
-    assert (finished.raw_files(), [path.stat().st_mtime_ns for path in outputs]) == before
+def test_a_rerun_tries_the_failed_build_again_and_times_nothing_twice(finished):
+    before = finished.table().median_s
+    output = finished.snakemake(*WITH_CONDA, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
+    assert "Building broken.yaml" in output
+    assert finished.table().median_s.equals(before)
+
+
+def test_an_unchanged_rerun_does_nothing_and_a_forced_one_measures_again(run):
+    run.configure(environments=["numpy", "cupy"], workloads={"matmul": {"n": [4]}, "garch": {}})
+    run.snakemake(env={**os.environ, "PYTHONHASHSEED": "0"})
+    summary = run.folder / "results/summary.parquet"
+    before = run.raw_files(), summary.stat().st_mtime_ns
+    for hash_seed in "12":  # the order of a set must not look like a change
+        assert "Nothing to be done" in run.snakemake(
+            env={**os.environ, "PYTHONHASHSEED": hash_seed}
+        )
+    assert (run.raw_files(), summary.stat().st_mtime_ns) == before
+    assert run.measured_by("--forcerun", "schedule_jobs") == set()
+    assert len(run.measured_by("--forcerun", "measure_on_cpu")) == 4
+
+
+def test_environments_can_be_built_without_measuring(run):
+    (run.folder / "broken.yaml").write_text("channels: [conda-forge]\ndependencies: ['python=[']\n")
+    (run.folder / "bare.yaml").write_text("channels: [conda-forge]\ndependencies: [tzdata]\n")
+    names = ["broken", "bare"]
+    run.configure(
+        environments=[{"name": n, "backend": "numpy", "conda": f"{n}.yaml"} for n in names]
+    )
+    prefix = run.folder / "envs"
+    output = run.snakemake("--use-conda", "--conda-prefix", prefix, "--conda-create-envs-only")
+    assert "broken.yaml could not be built" in output
+    assert len(list(prefix.glob("*/conda-meta/tzdata-*"))) == 1
+    assert not run.raw_files()
 
 
 def test_a_bad_config_stops_the_run_with_one_message_before_any_build(run):
@@ -129,53 +168,12 @@ def test_a_bad_config_stops_the_run_with_one_message_before_any_build(run):
 def test_a_dry_run_forecasts_and_leaves_nothing(run):
     run.configure(environments=["numpy", "jax"], rounds=3, workloads={"matmul": {"n": [8, 16]}})
     output = run.snakemake("--dry-run", "--use-conda", "--conda-prefix", run.folder / "envs")
-    assert "4 cells, of which 4 are to be measured, in 6 timed jobs" in output
+    assert "4 cells in 2 contests. To be measured: 2 of" in output
+    assert "Timed job 1, on the CPU: matmul" in output
     assert "Environments to build: numpy, jax" in output
     assert "Estimated time" in output
     assert not (run.folder / "results").exists()
     assert not list(run.folder.glob("envs/*"))
-
-
-def test_only_what_a_change_touches_is_measured_again(tmp_path):
-    checkout = tmp_path / "checkout"
-    for part in ("workflow", "config", "envs", "profiles"):
-        shutil.copytree(ROOT / part, checkout / part)
-    shutil.copy(ROOT / "Snakefile", checkout)
-    run, package = Run(tmp_path / "run", checkout), checkout / "workflow" / "benchgrid"
-    shutil.copy(ROOT / "tests/measure/faulty_backends.py", run.folder)
-    site = run.folder / "site"
-    (site / "extra-1.0.dist-info").mkdir(parents=True)
-    other = {"name": "other", "backend": "faulty", "variables": {"PYTHONPATH": "site"}}
-
-    def configure(environments, sizes):
-        workloads = {"matmul": {"n": sizes}, "gemm": {"m": 2, "k": 3, "n": 4}}
-        run.configure(
-            environments=environments, workloads=workloads, plugins=["faulty_backends.py"]
-        )
-
-    def cells(environment):
-        return {
-            (environment, "matmul", 4),
-            (environment, "matmul", 6),
-            (environment, "gemm", 2, 3, 4),
-        }
-
-    def edit(path):
-        path.write_text(path.read_text() + "\nEDITED = True\n")
-
-    configure(["numpy"], [4])
-    assert run.measured_by() == cells("numpy") - {("numpy", "matmul", 6)}
-    configure([other, "numpy"], [6, 4])
-    assert run.measured_by() == cells("other") | {("numpy", "matmul", 6)}
-    edit(package / "workloads" / "gemm.py")
-    edit(package / "backends" / "jax" / "__init__.py")
-    assert run.measured_by() == {("numpy", "gemm", 2, 3, 4), ("other", "gemm", 2, 3, 4)}
-    edit(package / "backends" / "numpy.py")
-    assert run.measured_by() == cells("numpy")
-    (site / "extra-1.0.dist-info").rename(site / "extra-2.0.dist-info")
-    assert run.measured_by() == cells("other")
-    assert run.measured_by("--forceall") == cells("numpy") | cells("other")
-    assert list(run.table().status) == ["ok"] * 6
 
 
 def test_a_resolved_recipe_names_pip_packages_too():

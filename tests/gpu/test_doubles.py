@@ -39,7 +39,7 @@ def test_the_calls_agree_with_the_reference_however_often_they_run(bench, backen
 
 def test_cudamat_counts_the_memory_that_it_holds(bench):
     (outcome,) = on_double(bench, "cudamat", [MATMUL])
-    assert outcome.values["peak_memory_bytes"] == 3 * 13 * 13 * 4
+    assert outcome.peak_memory_bytes == 3 * 13 * 13 * 4
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from benchgrid.cells import Case, Status
 from benchgrid.errors import UserError
 from benchgrid.workloads.base import all_workloads
 
+pytestmark = pytest.mark.quick
 PLUGIN = Path(__file__).with_name("devices_plugin.py")
 KERNEL_S = 0.03
 MATMUL = Case("matmul", {"n": 5})
@@ -21,13 +22,13 @@ def on_gpu(bench, backend, cases, **options):
 def test_the_clock_stops_only_when_the_device_has_finished(bench):
     (waited,), (control,) = (on_gpu(bench, name, [MATMUL]) for name in ("queued", "never-waits"))
     # A sleep is a lower bound on any machine, however fast or busy.
-    assert min(waited.values["first_call_s"], *waited.values["per_call_s"]) >= KERNEL_S
-    assert min(control.values["per_call_s"]) < KERNEL_S
+    assert min(waited.first_call_s, *waited.samples) >= KERNEL_S
+    assert min(control.samples) < KERNEL_S
 
 
 def test_no_transfer_is_inside_a_compute_timing(bench):
     (outcome,) = on_gpu(bench, "queued", [MATMUL])
-    observed = outcome.values["observed"]
+    observed = outcome.observed
     assert (observed["puts"], observed["fetches"]) == (2, 2)  # two inputs, and two checks
 
 
@@ -36,25 +37,25 @@ def test_a_result_that_fell_back_to_the_cpu_is_wrong(bench):
     for outcome in outcomes:
         assert outcome.status is Status.WRONG
         assert "on the CPU, not the GPU" in outcome.reason
-        assert "per_call_s" not in outcome.values
+        assert not outcome.samples
 
 
 def test_a_simulated_device_has_no_time(bench):
     for outcome in on_gpu(bench, "simulated", [MATMUL, *TRANSFERS]):
         assert outcome.status is Status.UNAVAILABLE
-        assert not {"per_call_s", "first_call_s"} & set(outcome.values)
+        assert (outcome.samples, outcome.first_call_s) == ([], None)
 
 
 def test_an_upload_makes_no_copy_on_the_host(bench):
     (outcome,) = on_gpu(bench, "queued", TRANSFERS[:1], dtype="float64")
-    assert outcome.values["observed"]["puts"] > 2
-    assert outcome.values["observed"]["host_buffers"] == 1
+    assert outcome.observed["puts"] > 2
+    assert outcome.observed["host_buffers"] == 1
 
 
 def test_each_download_is_of_a_fresh_array(bench):
     (outcome,) = on_gpu(bench, "queued", TRANSFERS[1:])
-    assert outcome.values["observed"]["fetches"] > 4
-    assert outcome.values["observed"]["cached_fetches"] == 2  # the checks, after the timed fetch
+    assert outcome.observed["fetches"] > 4
+    assert outcome.observed["cached_fetches"] == 2  # the checks, after the timed fetch
 
 
 def test_a_transfer_that_loses_an_entry_is_wrong(bench):

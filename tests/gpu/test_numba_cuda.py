@@ -32,7 +32,7 @@ def test_the_kernels_are_right_in_the_simulator_and_get_no_time(bench):
     for case, outcome in zip(CASES, outcomes):
         assert outcome.status is Status.UNAVAILABLE, (case, outcome.reason)
         assert "the values are right" in outcome.reason
-        assert not {"per_call_s", "first_call_s"} & set(outcome.values)
+        assert (outcome.samples, outcome.first_call_s) == ([], None)
     assert garch.status is Status.UNSUPPORTED
 
 

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -12,32 +13,32 @@ from benchgrid import Backend, Call, Namespace, backend
 @backend("diary")
 class Diary(Backend):
     xp = Namespace(np)
+    survives_fork = not os.environ.get("RESIDENT")
 
     def version(self):
         return "0"
 
     def prepare(self, case, function, inputs):
-        diary = os.open(os.environ["DIARY"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        path = Path(os.environ["DIARY"])
+        diary = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         a, b = map(self.put, inputs)
+        who = f"{os.environ['NAME']} {len(a)} {os.getpid()} {os.getppid()}"
+        os.write(diary, f"set-up {who}\n".encode())
 
         def spin():
             while True:
-                os.write(diary, f"thread {len(a)}\n".encode())
+                os.write(diary, f"thread {who}\n".encode())
                 time.sleep(0.001)
 
         def run():
-            if not thread.is_alive():
+            if self.survives_fork and not thread.is_alive():
                 thread.start()
-            if len(a) == int(os.environ.get("DIES_IN_COMPANY", 0)) and has_company():
-                raise MemoryError
-            os.write(diary, f"call {len(a)}\n".encode())
-            time.sleep(np.random.uniform(0.001, 0.003))
+                pids = {line.split()[3] for line in path.read_text().splitlines()}
+                if sum(Path("/proc", pid).exists() for pid in pids) > int(os.environ["MOST_ALIVE"]):
+                    raise MemoryError
+            os.write(diary, f"call {who}\n".encode())
+            time.sleep(float(os.environ["CALL_S"]))
             return a @ b
 
         thread = threading.Thread(target=spin, daemon=True)
         return Call(run, "eager")
-
-
-def has_company():
-    with open(f"/proc/{os.getppid()}/task/{os.getppid()}/children") as children:
-        return len(children.read().split()) > 1

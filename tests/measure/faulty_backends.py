@@ -71,6 +71,11 @@ class FaultyInOneProcess(Faulty):
     survives_fork = False
 
 
+@backend("sound")
+class Sound(Faulty):
+    prepare = Backend.prepare
+
+
 @backend("absent")
 class Absent(Backend):
     def __init__(self, target):

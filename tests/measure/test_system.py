@@ -2,6 +2,8 @@ import pytest
 
 from benchgrid.measure import system
 
+pytestmark = pytest.mark.quick
+
 
 def fake_root(folder, files):
     for name, text in files.items():
@@ -44,3 +46,8 @@ def test_available_memory_respects_the_cgroup(tmp_path):
         "sys/fs/cgroup/job/memory.stat": "anon 1200\nfile 3000\n",
     }
     assert system.available_memory_bytes(fake_root(tmp_path, files)) == 3800
+
+
+def test_the_memory_limit_respects_ulimit(monkeypatch):
+    monkeypatch.setattr(system.resource, "getrlimit", lambda _: (2**20, 2**30))
+    assert (system.memory_limit(), system.memory_limit(2**10)) == (2**20, 2**10)

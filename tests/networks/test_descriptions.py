@@ -13,6 +13,8 @@ from benchgrid.reference import network as reference
 from benchgrid.workloads.base import all_workloads
 from tests.networks.frameworks import PUBLISHED
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(("case", "count"), PUBLISHED, ids=str)
 def test_a_description_has_the_published_parameter_count(case, count):

@@ -24,5 +24,5 @@ def outcomes(bench):
 def test_a_planted_fault_is_caught_and_an_honest_neighbour_is_not(outcomes, fault):
     outcome, reason = outcomes[fault], FAULTS[fault][-1]
     assert outcome.status is (Status.WRONG if reason else Status.OK), outcome.reason
-    assert ("per_call_s" in outcome.values) == (reason is None)
+    assert bool(outcome.samples) == (reason is None)
     assert reason is None or reason in outcome.reason

@@ -13,7 +13,7 @@ def test_compiled_loops_gradients_and_networks_agree_with_the_reference(bench):
     outcomes = bench.measure("pytorch-compile", cases, threads=1, timeout_s=600)
     failed = failures("pytorch-compile", cases, outcomes)
     assert not failed, failed
-    assert {outcome.values["mode"] for outcome in outcomes} == {"jit"}
+    assert {outcome.mode for outcome in outcomes} == {"jit"}
 
 
 def test_a_build_without_cuda_is_unavailable_on_the_gpu(bench):

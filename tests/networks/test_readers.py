@@ -13,6 +13,7 @@ from benchgrid.data import cifar10, mnist
 from benchgrid.errors import UserError
 from benchgrid.workloads.base import all_workloads
 
+pytestmark = pytest.mark.quick
 RNG = np.random.RandomState(0)
 DIGITS = RNG.randint(256, size=(6, 28, 28), dtype=np.uint8)
 PICTURES = RNG.randint(256, size=(6, 3072), dtype=np.uint8)

@@ -39,8 +39,8 @@ def test_every_network_is_right_and_the_digits_are_learnt(bench, backend, short_
     outcomes = bench.measure(backend, cases, threads=1)
     failed = failures(backend, cases, outcomes)
     assert not failed, failed
-    assert outcomes[0].values["details"]["accuracy"] >= 0.85
-    assert outcomes[0].values["details"]["parameter_count"] == 89_610
+    assert outcomes[0].details["accuracy"] >= 0.85
+    assert outcomes[0].details["parameter_count"] == 89_610
 
 
 def test_ideep_trains_batch_norm_on_several_threads(bench):
@@ -66,4 +66,4 @@ def test_an_epoch_runs_on_full_idx_files(bench, tmp_path):
     )
     [outcome] = bench.measure("pytorch", [case], threads=1)
     assert outcome.status is Status.OK, outcome.reason
-    assert outcome.values["details"]["accuracy"] > 0.7
+    assert outcome.details["accuracy"] > 0.7

@@ -5,7 +5,10 @@ from benchgrid.errors import UserError
 from benchgrid.locations import ROOT
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import Plan, make_plan
+from benchgrid.records import converter
 from benchgrid.workloads.base import all_workloads
+
+pytestmark = pytest.mark.quick
 
 
 @pytest.fixture
@@ -22,14 +25,22 @@ def plan_of(tmp_path, monkeypatch):
 
 
 def cases(plan):
-    return [str(one.case) for one in plan.cases]
+    return [str(one.case) for one in plan.tasks]
 
 
 def test_a_file_selects_exactly_what_it_lists(plan_of):
     plan = plan_of("environments: [jax]\nworkloads: {add: {n: [8, 4, 8], phase: backward}}")
     assert [one.name for one in plan.environments] == ["jax"]
     assert cases(plan) == ["add count=4 n=8 backward", "add count=4 n=4 backward"]
-    assert Plan.from_json(plan.to_json()) == plan
+    assert converter.loads(converter.dumps(plan), Plan) == plan
+
+
+@pytest.mark.parametrize(
+    ("text", "rounds"), [("seed: 1", None), ("rounds: Auto", None), ("rounds: '4'", 4)]
+)
+def test_rounds_are_auto_unless_a_number_is_given(plan_of, text, rounds):
+    rules = plan_of(f"workloads: [matmul]\n{text}").rules
+    assert (rules.rounds, rules.resolution, rules.time_limit_s) == (rounds, 0.1, 1200)
 
 
 def test_a_list_of_grids_is_their_union(plan_of):
@@ -42,8 +53,8 @@ def test_a_config_as_people_type_it_is_the_same_config(plan_of):
     typed = plan_of(
         "\ufeffEnvironments: NumPy\r\n\r\ndevices: GPU:0\r\nworkloads:\r\n  MatMul: {N: 1e3}\r\n"
     )
-    assert (typed.cases, typed.environments, typed.devices) == (
-        clean.cases,
+    assert (typed.tasks, typed.environments, typed.devices) == (
+        clean.tasks,
         clean.environments,
         ["gpu:0"],
     )
@@ -73,6 +84,9 @@ def test_a_config_as_people_type_it_is_the_same_config(plan_of):
         ("environments: [{name: numpy, variable: {}}]", 'Did you mean "variables"'),
         ("round: 3", 'round is not a known key. Did you mean "rounds"'),
         ("rounds: 0", "rounds is 0"),
+        ("rounds: many", 'rounds is "many", but must be auto, or a whole number'),
+        ("resolution: 10", "such as 0.1 for 10%"),
+        ("time_limit_s: -1", "time_limit_s is -1"),
         ("timeout_s: .nan", "timeout_s"),
         ("devices: [tpu]", r'devices\[0\] is "tpu"'),
         ("dtypes: [flaot32]", 'Did you mean "float32"'),
@@ -111,7 +125,7 @@ def test_garch_takes_no_more_steps_than_the_users_file_holds(plan_of):
     with pytest.raises(UserError, match=r"workloads\.garch: steps is 101.* holds 100"):
         plan_of("data: {returns: r.csv}\nworkloads: {garch: {steps: 101}}")
     edited = plan_of("data: {returns: r.csv}\nworkloads: [garch]", r_csv=series.replace("2", "3"))
-    assert edited.cases[0].key != plan.cases[0].key
+    assert edited.tasks[0].key != plan.tasks[0].key
 
 
 def test_the_shipped_configs_plan_and_leave_nothing_out():

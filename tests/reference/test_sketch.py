@@ -7,6 +7,7 @@ from benchgrid.errors import Wrong
 from benchgrid.reference.expected import Expected, tolerance
 from benchgrid.reference.sketch import sketch
 
+pytestmark = pytest.mark.quick
 ERRORS = {
     "noise": lambda rng, shape: rng.standard_normal(shape),
     "offset": lambda rng, shape: np.ones(shape),

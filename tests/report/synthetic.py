@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from benchgrid.results.schema import MACHINES, SAMPLES, SUMMARY
-from benchgrid.results.tables import Tables, write_tables
+from benchgrid.results.tables import Tables, from_format_1, write_tables
 
 ENVIRONMENTS = [
     "numpy",
@@ -63,6 +63,11 @@ def summary(cells):
     return frame.astype({field.name: float for field in SUMMARY if field.type == "double"})
 
 
+def judged(cells):
+    """The summary with its ratios, and the verdicts."""
+    return from_format_1(summary(cells))
+
+
 def machine(name="test-cpu", **changes):
     software = {
         "environment": "numpy",
@@ -97,10 +102,10 @@ def machine(name="test-cpu", **changes):
 
 
 def write_run(folder, cells, **machine_changes):
-    rows = summary(cells)
+    rows, verdicts = judged(cells)
     machines = [machine(name, **machine_changes) for name in rows["machine"].unique()]
     samples = rows.reindex(columns=SAMPLES.names).assign(seconds=rows["median_s"])
-    write_tables(folder, Tables(rows, samples, pd.DataFrame(machines)))
+    write_tables(folder, Tables(rows, verdicts, samples, pd.DataFrame(machines)))
     return folder
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchgrid.commands import merge as command
 from benchgrid.errors import UserError
-from benchgrid.results.merge import merge
+from benchgrid.results.runs import merge
 from benchgrid.results.tables import read_tables
 from tests.report.synthetic import cell, write_run
 

@@ -10,7 +10,7 @@ from benchgrid.report import overview, roofline, trust, workloads
 from benchgrid.report.context import Report
 from benchgrid.report.poster import save_figure
 from benchgrid.report.render import render
-from tests.report.synthetic import cell, machine, suite, summary, write_run
+from tests.report.synthetic import cell, judged, machine, suite, write_run
 
 HTML = '</svg></table><img src="x" id="planted"><script>console.log(1)</script>$\\frac$'
 FORMULA = '=HYPERLINK("x");@SUM(1)'
@@ -174,7 +174,7 @@ def test_a_run_without_one_ok_cell(open_page, tmp_path):
     ],
 )
 def test_sparse_runs_say_only_what_they_know(cells, present, absent):
-    report = Report(summary(cells), pd.DataFrame([machine()]))
+    report = Report(*judged(cells), pd.DataFrame([machine()]))
     parts = [
         one.body for part in (overview, workloads, roofline, trust) for one in part.sections(report)
     ]

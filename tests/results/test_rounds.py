@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
+from benchgrid.cells import Status
+from benchgrid.records import Result
 from benchgrid.results.rounds import combine_rounds, estimate
+
+pytestmark = pytest.mark.quick
 
 
 def test_the_interval_is_students_t_on_the_logs():
@@ -24,7 +28,7 @@ def test_intervals_cover_the_truth_at_their_level(rounds):
 
 
 def test_a_failure_in_a_later_round_leaves_no_time():
-    good = {"status": "ok", "reason": None, "per_call_s": [1.0], "first_call_s": 2.0}
-    row = combine_rounds([good, {"status": "crashed", "reason": "killed"}])
+    good = Result(Status.OK, heats={0: [1.0]}, first_call_s=2.0)
+    row = combine_rounds([good, Result(Status.CRASHED, "killed")])
     assert row["status"] == "crashed"
     assert not {"median_s", "first_call_s"} & set(row)

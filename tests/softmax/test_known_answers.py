@@ -18,6 +18,8 @@ from benchgrid.softmax.ladder import ladder
 from benchgrid.softmax.vocabulary import cumulative_mass
 from tests.softmax.tables import product, table_of
 
+pytestmark = pytest.mark.quick
+
 
 def mass(words):
     return cumulative_mass(build_zipf_vocab(words))

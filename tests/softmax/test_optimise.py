@@ -10,6 +10,8 @@ from benchgrid.softmax.candidates import candidate_ends
 from benchgrid.softmax.vocabulary import cumulative_mass, zipf_counts
 from tests.softmax.tables import rough_table, table_of
 
+pytestmark = pytest.mark.quick
+
 
 def cheapest(table, counts, all_ends, batch, hidden, factor):
     g, mass = interpolate_matmul_cost(table), cumulative_mass(counts)[1:]

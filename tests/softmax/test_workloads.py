@@ -30,8 +30,8 @@ def test_every_backend_measures_a_cost_table(bench, backend):
     case = Case("matmul_cost", {"max_batch": 2, "max_hidden": 2, "max_classes": 3})
     (outcome,) = bench.measure(backend, [case])
     assert (outcome.status, outcome.reason) == (Status.OK, None)
-    assert len(outcome.values["details"]["cost_values"]) == 12
-    assert "gather_values" in outcome.values["details"]
+    assert len(outcome.details["cost_values"]) == 12
+    assert "gather_values" in outcome.details
 
 
 def test_a_run_stores_the_costs_and_sets_the_prediction_beside_the_measurement(run, capsys):

@@ -8,7 +8,7 @@ import pkgutil
 import sys
 from typing import Sequence
 
-from benchgrid import __version__, commands
+from benchgrid import __version__, commands, plugins
 from benchgrid.execute.exits import explained
 
 
@@ -22,10 +22,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"benchgrid {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    own = pkgutil.iter_modules(commands.__path__)
+    modules = {module.name: f"{commands.__name__}.{module.name}" for module in own}
+    modules.update({module.split(".")[1]: module for module in plugins.bundled("command")})
     # Only the command that was named is imported, since an offline host has no pandas.
-    for name in argv[:1] if argv and argv[0] in names else names:
-        command = importlib.import_module(f"{commands.__name__}.{name}")
+    for name in argv[:1] if argv and argv[0] in modules else modules:
+        command = importlib.import_module(modules[name])
         subparser = subparsers.add_parser(
             name,
             help=str(command.__doc__).splitlines()[0],
@@ -42,3 +44,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     with explained():
         return int(arguments.command.run(arguments))
+    return 0  # the reader of our output has left

@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, Mapping
 
 
 @contextlib.contextmanager
@@ -20,6 +20,10 @@ def atomically(path: Path) -> Iterator[Path]:
     try:
         yield partial
         os.replace(partial, path)
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)  # a failed write does not say where
+        raise
     finally:
         if partial.exists():
             partial.unlink()
@@ -47,3 +51,21 @@ def check_disk(path: Path) -> None:
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def file_digest(path: str | Path) -> str:
+    """Empty where there is no such file."""
+    state = hashlib.sha256()
+    try:
+        with open(path, "rb") as file:
+            for block in iter(lambda: file.read(2**20), b""):
+                state.update(block)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    return state.hexdigest()[:20]
+
+
+def changed_files(
+    digests: Mapping[str, str], digest_of: Callable[[str], str] = file_digest
+) -> list[str]:
+    return [path for path, known in digests.items() if digest_of(path) != known]

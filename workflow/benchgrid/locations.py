@@ -19,10 +19,7 @@ REFERENCES = RESULTS / "references"
 DATA = RESULTS / "data"
 LOGS = RESULTS / "logs"
 WORK = RESULTS / "work"
-RUN_ID = RAW / "run-id.json"
-PLAN = WORK / "plan.json"
-SCHEDULE = WORK / "schedule.json"
-GATHERED = WORK / "gathered.json"
+LAST_ATTEMPT = WORK / "attempt.json"
 REPORTS = Path("reports")
 
 
@@ -37,23 +34,24 @@ class Attempt:
         return WORK / "attempts" / self.name
 
     @property
-    def jobs(self) -> Path:
-        return self.folder / "jobs.json"
+    def plan(self) -> Path:
+        """The schedule as far as the login node knows it, before anything is built."""
+        return self.folder / "plan.json"
 
     @property
-    def inputs(self) -> Path:
-        return self.folder / "inputs"
+    def schedule(self) -> Path:
+        return self.folder / "schedule.json"
 
     @property
-    def references_made(self) -> Path:
-        return self.folder / "references.done"
+    def progress(self) -> Path:
+        return self.folder / "progress"
 
-    @property
-    def measured(self) -> Path:
-        return self.folder / "rounds.done"
+    def shard(self, node: str, name: str) -> Path:
+        return self.folder / f"measured-on-{node}" / f"{name}.json"
 
-    def job_done(self, job: str) -> Path:
-        return self.folder / "done" / job
+    def machine(self, node: str) -> Path:
+        return self.folder / f"machine-{node}.json"
 
-    def machine(self, device_kind: str) -> Path:
-        return self.folder / f"machine-{device_kind}.json"
+    def listing(self, folder: Path) -> Path:
+        """Lists, with their hashes, the new files for `results` or `reports` that wait here."""
+        return self.folder / f"{folder}.json"

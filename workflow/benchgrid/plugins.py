@@ -6,9 +6,22 @@ import importlib
 import importlib.util
 import os
 import sys
+from pathlib import Path
 from types import ModuleType
 
 from benchgrid.files import digest
+
+
+def bundled(part: str) -> list[str]:
+    """The modules of this name in the packages that are clients of the core, which imports none.
+
+    `workloads` is a package of workloads, `command` a command named after its package, and
+    `tables` has a `write(run, summary)` that adds to a run's tables.
+    """
+    package = Path(__file__).parent
+    found = [*package.glob(f"*/{part}.py"), *package.glob(f"*/{part}/")]
+    clients = {marker.parent for marker in package.glob("*/command.py")}
+    return sorted(f"benchgrid.{one.parent.name}.{part}" for one in found if one.parent in clients)
 
 
 def is_plugin(source: str) -> bool:

@@ -7,8 +7,9 @@
 # %%
 from IPython.display import HTML, display
 
-from benchgrid.report import overview, roofline, softmax, trust, workloads
+from benchgrid.report import overview, roofline, trust, workloads
 from benchgrid.report.context import Report
+from benchgrid.softmax import report as softmax
 
 # %% tags=["parameters"]
 # The folder that holds results/.

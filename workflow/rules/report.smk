@@ -1,21 +1,36 @@
 rule gather_results:
-    """Join the raw files onto the plan, as parquet tables."""
+    """Join the stored rounds onto the plan, as parquet tables."""
     input:
-        invocation.plan_files,
-        lambda wildcards: str(invocation.attempt.measured),
+        ATTEMPT.schedule,
+        invocation.shards,
     output:
-        TABLES,
+        ATTEMPT.listing(RESULTS),
     log:
-        LOGS / "gather_results.log",
+        RULE_LOGS / "gather_results.log",
     localrule: True
     conda:
         driver_environment
     params:
         stage=STAGE,
-        attempt=lambda wildcards: invocation.attempt.name,
-        code=code_digest("results"),
     shell:
-        "{params.stage} gather_results {log:q}"
+        "{params.stage} gather_results {log:q} {wildcards.attempt}"
+
+
+rule place_tables:
+    """Snakemake removes a job's outputs as it starts, so the old tables go only for this move."""
+    input:
+        lambda wildcards: invocation.made(RESULTS),
+    output:
+        TABLES,
+    log:
+        LOGS / "rules" / "place_tables.log",
+    localrule: True
+    conda:
+        driver_environment
+    params:
+        place=PLACE,
+    shell:
+        "{params.place} {input[0]:q} >{log:q}"
 
 
 rule render_report:
@@ -23,15 +38,22 @@ rule render_report:
     input:
         TABLES,
     output:
-        page=REPORTS / "index.html",
-        winners=WORK / "winners.txt",
+        ATTEMPT.listing(REPORTS),
     log:
-        LOGS / "render_report.log",
+        RULE_LOGS / "render_report.log",
     localrule: True
     conda:
         driver_environment
     params:
         stage=STAGE,
-        code=code_digest("analysis", "report", "softmax", "notebooks"),
     shell:
-        "{params.stage} render_report {log:q} {output.winners:q}"
+        "{params.stage} render_report {log:q} {wildcards.attempt}"
+
+
+use rule place_tables as place_report with:
+    input:
+        lambda wildcards: invocation.made(REPORTS),
+    output:
+        REPORTS / "index.html",
+    log:
+        LOGS / "rules" / "place_report.log",

@@ -1,5 +1,5 @@
 rule find_machine:
-    """Look at the hardware where the timed jobs will run."""
+    """On a cluster, look at the hardware where the timed jobs will run."""
     output:
         ATTEMPT.machine("cpu"),
     log:
@@ -12,8 +12,9 @@ rule find_machine:
         runtime=5,
     params:
         stage=STAGE,
+        node="cpu",
     shell:
-        "{params.stage} find_machine {log:q} {output:q}"
+        "{params.stage} find_machine {log:q} {wildcards.attempt} {params.node}"
 
 
 use rule find_machine as find_gpu_machine with:
@@ -25,14 +26,17 @@ use rule find_machine as find_gpu_machine with:
         **invocation.placement("gpu"),
         mem_mb=500,
         runtime=5,
+    params:
+        stage=STAGE,
+        node="gpu",
 
 
-checkpoint schedule_jobs:
-    """Build the environments that can be used, and list the rounds that have no result yet."""
+rule schedule_jobs:
+    """Build the environments that can be used, and note what each holds."""
     input:
-        unpack(invocation.probes),
+        invocation.probes,
     output:
-        ATTEMPT.jobs,
+        ATTEMPT.schedule,
     log:
         RULE_LOGS / "schedule_jobs.log",
     localrule: True
@@ -41,4 +45,4 @@ checkpoint schedule_jobs:
     params:
         stage=STAGE,
     shell:
-        "{params.stage} schedule_jobs {log:q} {input.cpu:q} {input.gpu:q}"
+        "{params.stage} schedule_jobs {log:q} {wildcards.attempt}"

@@ -10,9 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from benchgrid.analysis.statistics import NOISY_LOG_SD, pooled_noise
 from benchgrid.analysis.units import counted, number
+from benchgrid.judge.unpaired import pooled_noise
 
+# A cell whose rounds differ by more than about 10% is flagged.
+NOISY_LOG_SD = 0.1
 # Results are compared only within one setting, so machines and precisions are never mixed.
 SETTING = ["machine", "dtype", "threads"]
 CASE = ["workload", "params", "phase"]

@@ -10,8 +10,9 @@ import pandas as pd
 
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.machines import entries, packages
-from benchgrid.analysis.statistics import SMALLEST_RATIO, contrast, holm, own_noise
 from benchgrid.errors import UserError
+from benchgrid.judge.standings import SMALLEST_RATIO
+from benchgrid.judge.unpaired import contrast, holm, own_noise
 from benchgrid.results.schema import CELL_COLUMNS
 
 # The chance that equal runs show any change at all, however many cells they have.

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pandas as pd
 
-from benchgrid.analysis.verdicts import Outcome
+from benchgrid.judge.standings import Verdict
 
 
 @dataclass(frozen=True)
@@ -47,5 +47,5 @@ def crossovers(steps: Iterable[tuple[float, Iterable[str]]]) -> list[Crossover]:
 
 def winner_changes(series: pd.DataFrame) -> list[Crossover]:
     """`series` is the verdicts of one series. A size with no real contest says nothing."""
-    contested = series[series["outcome"].isin([Outcome.WINNER, Outcome.TIE, Outcome.TOO_NOISY])]
+    contested = series[series["verdict"].isin([Verdict.WINNER, Verdict.TIE, Verdict.TOO_NOISY])]
     return crossovers(sorted(zip(contested["size"], contested["leaders"])))

@@ -7,8 +7,7 @@ import pandas as pd
 
 from benchgrid.analysis.cases import CASE, CONTEST
 from benchgrid.analysis.crossover import Crossover, crossovers
-from benchgrid.analysis.statistics import TIMING, contrast
-from benchgrid.analysis.verdicts import beats
+from benchgrid.judge.unpaired import TIMING, beats, contrast
 
 BEST_OF_EACH = "fastest on each"
 

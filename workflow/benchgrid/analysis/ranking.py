@@ -1,4 +1,4 @@
-"""Contenders in order, by geometric mean over the cases that they all completed."""
+"""Contenders in order, by their ratios' geometric mean over the cases that they all completed."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchgrid.analysis.cases import CASE
-from benchgrid.analysis.statistics import own_noise
-from benchgrid.analysis.verdicts import beats
+from benchgrid.judge.standings import SMALLEST_RATIO
 
 # A contender that would shrink the common cases below this share of them is not ranked, since
 # the ranking would then describe its few cases and not the suite.
@@ -29,7 +28,7 @@ class Ranking:
 
 
 def rank(timed: pd.DataFrame) -> Ranking:
-    """`timed` is the ok rows of one setting, and is not empty."""
+    """`timed` is the ok rows of one setting, with `beaten` from their verdicts. It is not empty."""
     case = timed.groupby(CASE, sort=False).ngroup().to_numpy()
     names = timed["contender"].to_numpy(object)
     done = {name: set(case[names == name]) for name in sorted(set(names))}
@@ -41,20 +40,20 @@ def rank(timed: pd.DataFrame) -> Ranking:
             ranked.append(name)
 
     shared = np.isin(case, list(common))
-    values = timed[["median_s", "log_sd", "rounds"]].to_numpy(float)
-    # A round's cells share one process and one moment, so their noise may not average out.
-    means = pd.DataFrame(
-        [
-            (np.exp(np.log(own[:, 0]).mean()), own[:, 1].mean(), own[:, 2].min())
-            for own in (values[shared & (names == name)] for name in ranked)
-        ],
-        index=ranked,
-        columns=["median_s", "log_sd", "rounds"],
-    ).sort_values("median_s", kind="stable")
-    means = own_noise(means)
+    logs = np.log(timed[["ratio", "ratio_low"]].to_numpy(float))
+    own = {name: shared & (names == name) for name in ranked}
+    means = dict(sorted(((n, logs[its, 0].mean()) for n, its in own.items()), key=lambda x: x[1]))
+    # Each contest has processes of its own, so their errors add as squares.
+    reaches = {n: np.hypot.reduce(np.diff(logs[its]).ravel()) / its.sum() for n, its in own.items()}
+    first, beaten = next(iter(means)), timed["beaten"].to_numpy()
+
+    def is_behind(name: str) -> bool:
+        gap, reach = means[name] - means[first], np.hypot(reaches[name], reaches[first])
+        return gap > reach and gap >= np.log(SMALLEST_RATIO) and beaten[own[name]].any()
+
     return Ranking(
-        slowdown=(means["median_s"] / means["median_s"].iloc[0]).to_dict(),
-        leaders=tuple(means.index[~beats(means.iloc[:1], means)]),
+        slowdown={name: float(np.exp(mean - means[first])) for name, mean in means.items()},
+        leaders=tuple(name for name in means if not is_behind(name)),
         common_cases=len(common),
         completed={name: len(done[name]) for name in order},
         cases=len(set(case)),

@@ -1,100 +1,66 @@
-"""Who is fastest in each contest: one case, on one machine, at one dtype and thread count."""
+"""The stored verdicts, with the names that the report gives to cases and contenders."""
 
 from __future__ import annotations
 
-import enum
+import json
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchgrid.analysis.cases import CONTEST, timed
-from benchgrid.analysis.statistics import SMALLEST_RATIO, contrast
 from benchgrid.analysis.units import listed, ratio
+from benchgrid.judge.standings import Verdict
+from benchgrid.results.verdicts import entrant_names
 
-# The leader must beat every rival in a two-sided test. Picking it from many makes its own time
-# look too good, but it must then beat the best of the rest, whose time is flattered likewise: the
-# more that enter, the rarer a false winner. The level is under the promised 5% because real noise
-# is not quite normal.
-_LEVEL = 0.04
-# A tie needs the rounds to show, at 95%, that each unbeaten rival is less than this far behind.
-_WIDEST_TIE = 1.25
+# Of a contest in which no entrant is ok. The stored table has no row for it.
+NO_RESULT = "no result"
 
 
-class Outcome(enum.StrEnum):
-    WINNER = "winner"
-    TIE = "tie"
-    TOO_NOISY = "too noisy"
-    ONE_ROUND = "one round"
-    UNOPPOSED = "unopposed"
-    NO_RESULT = "no result"
+def named_verdicts(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    """One row for each contest of an annotated summary, in its order, with these columns added.
 
-
-def beats(leaders: pd.DataFrame, rivals: pd.DataFrame) -> np.ndarray:
-    """Row by row, whether the rounds show the leader to be faster than the rival."""
-    behind = contrast(rivals, leaders)
-    return (behind.p_value < _LEVEL) & (behind.ratio >= SMALLEST_RATIO)
-
-
-def verdicts(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row for each contest of an annotated summary, in its order, with its names and these.
-
-    outcome     an Outcome's value
     leaders     a tuple: the fastest contender, then those that it did not beat
     median_s    the fastest one's time
-    runner_up, margin   the second fastest, and its time over the fastest one's
+    runner_up   the second fastest
     """
-    rows = rows.assign(contest=rows.groupby(CONTEST, sort=False).ngroup()).reset_index(drop=True)
-    entrants = timed(rows).sort_values("median_s", kind="stable")
-    fastest = entrants.drop_duplicates("contest").set_index("contest").loc[entrants["contest"]]
-    behind = contrast(entrants, fastest)
+    rows = rows.assign(contest=rows.groupby(CONTEST, sort=False).ngroup())
     fields = defaultdict(list)
-    for contest, *entrant in zip(
-        entrants["contest"],
-        entrants["contender"],
-        entrants["median_s"],
-        beats(fastest, entrants),
-        behind.interval(0.9)[1],
-    ):
-        fields[contest].append(tuple(entrant))
-
-    names = ["setting", "case", "series", "size", "size_axis", "size_label"]
-    contests = rows.drop_duplicates("contest")
-    judged = pd.DataFrame(
-        [_judge(fields[contest]) for contest in contests["contest"]],
-        columns=["outcome", "leaders", "median_s", "runner_up", "margin"],
+    for row in timed(rows).sort_values("ratio", kind="stable").itertuples():
+        fields[row.contest].append(row)
+    names = ["contest", "setting", "case", "series", "size", "size_axis", "size_label"]
+    contests = rows.drop_duplicates("contest")[[*CONTEST, *names]]
+    contests = contests.merge(stored.astype({"threads": "int64"}), on=CONTEST, how="left")
+    named = pd.DataFrame(
+        [_named(fields[one.contest], one.fastest, one.tied) for one in contests.itertuples()],
+        columns=["leaders", "median_s", "runner_up"],
     )
-    return contests[[*CONTEST, *names]].reset_index(drop=True).join(judged)
+    return contests.join(named).assign(verdict=contests["verdict"].astype(object).fillna(NO_RESULT))
 
 
-def _judge(
-    field: list[tuple[str, float, bool, float]],
-) -> tuple[str, tuple[str, ...], float, str | None, float]:
+def with_defeats(rows: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
+    """The rows, with whether each was `beaten` in its contest. `verdicts` are the named ones."""
+    leaders = rows[CONTEST].merge(verdicts[[*CONTEST, "leaders"]], how="left")["leaders"]
+    return rows.assign(beaten=[name not in its for name, its in zip(rows["contender"], leaders)])
+
+
+def _named(field: list[Any], fastest: str, tied: str) -> tuple[tuple[str, ...], float, str | None]:
     if not field:
-        return Outcome.NO_RESULT.value, (), np.nan, None, np.nan
-    names, times, beaten, furthest_behind = zip(*field)
-    if len(field) == 1:
-        return Outcome.UNOPPOSED.value, names, times[0], None, np.nan
-    standing = [place for place, lost in enumerate(beaten) if not lost]
-    if np.isnan(furthest_behind).any():
-        outcome = Outcome.ONE_ROUND
-    elif len(standing) == 1:
-        outcome = Outcome.WINNER
-    else:
-        level = all(furthest_behind[place] < _WIDEST_TIE for place in standing[1:])
-        outcome = Outcome.TIE if level else Outcome.TOO_NOISY
-    leaders = tuple(names[place] for place in standing)
-    return outcome.value, leaders, times[0], names[1], times[1] / times[0]
+        return (), np.nan, None
+    names = entrant_names([row.environment for row in field], [row.device for row in field])
+    by_name = dict(zip(names, field))
+    leaders = tuple(by_name[name].contender for name in [fastest, *json.loads(tied)])
+    runner_up = next((row.contender for name, row in by_name.items() if name != fastest), None)
+    return leaders, by_name[fastest].median_s, runner_up
 
 
-def in_words(outcome: str, leaders: tuple[str, ...], runner_up: str, margin: float) -> str:
-    match outcome:
-        case Outcome.WINNER:
+def in_words(verdict: str, leaders: tuple[str, ...], runner_up: str, margin: float) -> str:
+    match verdict:
+        case Verdict.WINNER:
             return f"{leaders[0]}, {ratio(margin)} as fast as {runner_up}"
-        case Outcome.UNOPPOSED:
+        case Verdict.UNOPPOSED:
             return f"{leaders[0]} (no other ran)"
-        case Outcome.ONE_ROUND:
+        case Verdict.ONE_ROUND:
             return f"no verdict from one round ({leaders[0]} led)"
-        case Outcome.NO_RESULT:
-            return outcome
-    return f"{outcome}: {listed(leaders, 3)}"
+    return f"{verdict}: {listed(leaders, 3)}"

@@ -7,18 +7,19 @@ import pandas as pd
 from benchgrid.analysis.cases import SERIES, annotate
 from benchgrid.analysis.plain import text_table
 from benchgrid.analysis.units import counted, seconds
-from benchgrid.analysis.verdicts import Outcome, in_words, verdicts
+from benchgrid.analysis.verdicts import NO_RESULT, in_words, named_verdicts
+from benchgrid.judge.standings import Verdict
 
 _MOST_ROWS = 40
 
 
-def winners_text(summary: pd.DataFrame) -> str:
+def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame) -> str:
     statuses = ", ".join(
         f"{n:,} {status}" for status, n in summary["status"].value_counts().items()
     )
     tally = f"{counted(len(summary), 'cell')}: {statuses}."
-    judged = verdicts(annotate(summary))
-    judged = shown = judged[judged["outcome"] != Outcome.NO_RESULT]
+    judged = named_verdicts(annotate(summary), verdicts)
+    judged = shown = judged[judged["verdict"] != NO_RESULT]
     if judged.empty:
         return f"No cell is ok, so there is no winner. The report gives the reasons.\n{tally}"
     for alike in (SERIES, [name for name in SERIES if name != "series"]):
@@ -33,11 +34,15 @@ def winners_text(summary: pd.DataFrame) -> str:
                 row.case,
                 row.setting,
                 seconds(row.median_s),
-                in_words(row.outcome, row.leaders, row.runner_up, row.margin),
+                in_words(row.verdict, row.leaders, row.runner_up, row.margin),
             ]
             for row in shown.itertuples()
         ],
     )
     if len(shown) < len(judged):
         table += f"\nThese are the largest sizes. The report has all {len(judged):,} cases."
-    return f"{table}\n{tally}"
+    counts = ", ".join(f"{n:,} {name}" for name, n in judged["verdict"].value_counts().items())
+    advice = ""
+    if (judged["verdict"] == Verdict.TOO_NOISY).any():
+        advice = " To go on with the noisy ones, use `rounds: auto` and raise `time_limit_s`."
+    return f"{table}\n{counted(len(judged), 'contest')}: {counts}.{advice}\n{tally}"

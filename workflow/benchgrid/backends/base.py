@@ -60,6 +60,9 @@ class Backend:
     def start(self) -> None:
         """Runs in each cell's process before anything is measured. May raise Unavailable."""
 
+    def keep_compiled_in(self, folder: str) -> None:
+        """Runs before `start`. Only this cell's rounds use the folder, and the first finds none."""
+
     def version(self) -> str:
         raise NotImplementedError("a backend must define version()")
 

@@ -12,7 +12,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import textwrap
 from pathlib import Path
@@ -20,20 +19,18 @@ from typing import Iterator
 
 from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Status, Target
+from benchgrid.cells import Target
 from benchgrid.environments.build import built_folder
-from benchgrid.environments.interpreter import entering
 from benchgrid.measure import system
-from benchgrid.measure.bench import cell_launch
+from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.gpus import Gpu, other_users, visible_gpus, why_no_gpu
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.noise import sources_of_noise
-from benchgrid.measure.supervisor import Supervisor
+from benchgrid.measure.processes import Worker
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import Environment, make_plan
 
 _OLDEST_CONDA = (24, 7, 1)
-_START_TIMEOUT_S = 120
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -149,16 +146,14 @@ class _Checker:
     def _start(self, environment: Environment, kind: str, folder: Path | None) -> tuple[bool, str]:
         """Whether the backend starts, and its version or else the cause."""
         variables = {
-            **(entering(folder) if folder else {}),
             **environment.variables,
             "CUDA_VISIBLE_DEVICES": self.gpus[0].uuid if kind == "gpu" else "",
         }
-        python = str(folder / "bin" / "python") if folder else sys.executable
-        launch = cell_launch(environment.backend, Target(kind), variables, python=python)
-        launch = dataclasses.replace(launch, service="benchgrid.measure.checkup:CheckupService")
-        with tempfile.TemporaryDirectory() as scratch, Supervisor(launch) as supervisor:
-            log = Path(scratch, "log")
-            outcome = supervisor.run({}, _START_TIMEOUT_S, log)
-            if outcome.status is Status.OK:
-                return True, f"version {supervisor.facts['framework_version']}"
-        return False, str(outcome.reason).removesuffix(f" (log: {log})")
+        where = str(folder) if folder else None
+        launch = cell_launch(environment.backend, Target(kind), where, variables)
+        with tempfile.TemporaryDirectory() as scratch, Worker(launch, Path(scratch, "log")) as one:
+            if one.ask("open_device").get("simulated"):
+                return False, "the device is simulated, so it has no times"
+        if one.failure:
+            return False, str(one.failure.reason).removesuffix(f" (log: {one.log})")
+        return True, f"version {one.observed['framework_version']}"

@@ -12,17 +12,14 @@ from __future__ import annotations
 
 import argparse
 import os
-import shutil
 from pathlib import Path
 
-from benchgrid.execute import attempts, jobs
+from benchgrid.execute import attempt
 from benchgrid.execute.locks import claim_run_folder
-from benchgrid.files import write_json
-from benchgrid.locations import SCHEDULE
-from benchgrid.measure.machine import this_machine
+from benchgrid.execute.progress import show_progress
+from benchgrid.execute.shard import measure_shard
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
-from benchgrid.plan.scheduling import make_schedule
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,15 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
     os.chdir(arguments.directory)
     plan = make_plan(load_config(files, started_in=started_in))
     claim_run_folder()
-    site, attempt = attempts.find_site(None, False, arguments.forceall), attempts.new_attempt()
-    attempts.begin(attempt, plan, site)
-    probed = dict.fromkeys(("cpu", "gpu"), this_machine())
-    schedule = make_schedule(attempt.name, plan, site, probed)
-    write_json(SCHEDULE, schedule.to_json())
-    jobs.announce(schedule)
-    jobs.make_references(schedule)
-    for name in schedule.jobs:
-        jobs.measure_job(schedule, name)
-    shutil.rmtree(attempt.folder, ignore_errors=True)
+    schedule, is_new = attempt.survey(plan, attempt.find_site(), everything=arguments.forceall)
+    if is_new:
+        attempt.begin(schedule, afresh=schedule.nodes if arguments.forceall else ())
+        schedule = attempt.install(schedule, schedule.nodes)
+        show_progress(schedule)
+        for name in schedule.shards:
+            measure_shard(schedule, name)
     print(f"Raw results are in {Path.cwd()}. For a report: benchgrid merge FOLDER --output REPORT")
     return 0

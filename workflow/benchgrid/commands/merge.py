@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from benchgrid.analysis.units import counted
     from benchgrid.report.render import render
-    from benchgrid.results.merge import merge
+    from benchgrid.results.runs import merge
 
     summary = merge(arguments.runs, arguments.output).summary
     render(arguments.output)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import logging
 import os
 import signal
 import subprocess
@@ -39,7 +40,7 @@ def build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
         folder = built_folder(recipe, conda_prefix)
         if folder is None:
-            print(f"Building {recipe.name} (once; log: {log})", file=sys.stderr, flush=True)
+            logging.getLogger(__name__).warning("Building %s (once; log: %s)", recipe.name, log)
             folder = _build(recipe, conda_prefix, log)
             write_json(note, str(folder))
     return folder

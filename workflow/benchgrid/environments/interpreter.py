@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import subprocess
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import Mapping
 
 from benchgrid.errors import Unavailable
-from benchgrid.files import read_json
+from benchgrid.files import file_digest, read_json
 
 _ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f" >&2; done; env -0'
 _DESCRIBE = "import json, sys; print(json.dumps([sys.base_prefix, sys.prefix, sys.path[1:]]))"
 
 
+@functools.lru_cache(maxsize=None)
 def entering(folder: Path) -> dict[str, str | None]:
     """The variables that activate the conda environment or virtual environment in `folder`."""
     isolated: dict[str, str | None] = {"PYTHONPATH": None, "PYTHONHOME": None}
@@ -40,8 +42,6 @@ class Places:
 
     prefixes: list[str]
     import_paths: list[str]
-    # From PYTHONPATH: these hold modules that no installer knows of.
-    loose_paths: list[str]
 
     @classmethod
     def of(cls, python: str, variables: Mapping[str, str | None]) -> Places:
@@ -53,17 +53,12 @@ class Places:
         if done.returncode:
             raise Unavailable(f"{python} does not start: {os.fsdecode(done.stderr)[-200:].strip()}")
         base, prefix, paths = json.loads(done.stdout.splitlines()[-1])
-        loose = (variables.get("PYTHONPATH") or "").split(os.pathsep)
-        return cls(sorted({base, prefix}), paths, [os.path.abspath(one) for one in loose if one])
+        return cls(sorted({base, prefix}), paths)
 
     def listing(self) -> list[str]:
-        """Changes when a package is installed, removed or upgraded, or a loose module is edited."""
+        """Changes when a package is installed, removed, upgraded, or built anew."""
         names = [p.stem for root in self.prefixes for p in Path(root).glob("conda-meta/*.json")]
-        names += [path.name for path in self._distributions()]
-        for root in map(Path, self.loose_paths):
-            packages = [init.parent for init in root.glob("*/__init__.py")]
-            modules = [*root.glob("*.py"), *(m for p in packages for m in p.rglob("*.py"))]
-            names += [f"{m.relative_to(root)} {m.stat().st_mtime_ns}" for m in modules]
+        names += [f"{one.name} {file_digest(one / 'RECORD')}" for one in self._distributions()]
         return sorted(names)
 
     def resolved_recipe(self) -> str:

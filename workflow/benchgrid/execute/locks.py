@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import logging
 import os
 import tempfile
-from typing import Callable, Iterator
+from typing import Iterator
 
 from benchgrid.errors import UserError
 
@@ -24,7 +25,7 @@ def claim_run_folder() -> None:
 
 
 @contextlib.contextmanager
-def machine_to_ourselves(say: Callable[[str], None]) -> Iterator[None]:
+def machine_to_ourselves() -> Iterator[None]:
     """Keeps apart the timed jobs of separate runs, of which Snakemake knows nothing."""
     path = os.path.join(tempfile.gettempdir(), f"benchgrid-timing-{os.getuid()}.lock")
     lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -32,7 +33,9 @@ def machine_to_ourselves(say: Callable[[str], None]) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            say("Waiting for another run's timed job on this machine to finish")
+            logging.getLogger(__name__).warning(
+                "Waiting for another run's timed job on this machine to finish"
+            )
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield
     finally:

@@ -1,87 +1,100 @@
-"""What the workflow's rules run: `launch.py benchgrid.execute.stages STAGE LOG ARGS...`."""
+"""What the workflow's rules run: `launch.py benchgrid.execute.stages STAGE LOG ATTEMPT ARGS...`."""
 
 from __future__ import annotations
 
-import shutil
+import logging
 import signal
 import sys
-import traceback
 from pathlib import Path
 from typing import Callable
 
-from benchgrid.execute import jobs
-from benchgrid.execute.attempts import file_sizes
+from benchgrid.errors import UserError
+from benchgrid.execute.attempt import install
 from benchgrid.execute.exits import explained
-from benchgrid.files import read_json, write_json
-from benchgrid.locations import GATHERED, PLAN, SCHEDULE, Attempt
+from benchgrid.execute.progress import CLEAR_LINE
+from benchgrid.execute.shard import measure_shard
+from benchgrid.files import file_digest, write_json
+from benchgrid.locations import REPORTS, RESULTS, Attempt
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.measure.system import die_with_parent
-from benchgrid.plan.cluster import job_requests
-from benchgrid.plan.plan import Plan
-from benchgrid.plan.schedule import Schedule, Site
-from benchgrid.plan.scheduling import make_schedule
+from benchgrid.plan.schedule import Schedule
+from benchgrid.records import read_record, write_record
+
+_log = logging.getLogger(__name__)
 
 
-def find_machine(output: str) -> None:
-    write_json(Path(output), vars(this_machine()))
+def find_machine(attempt: Attempt, node: str) -> None:
+    machine = this_machine()
+    _log.info("%s", machine)
+    write_record(attempt.machine(node), machine)
 
 
-def schedule_jobs(cpu_machine: str, gpu_machine: str) -> None:
-    begun = read_json(PLAN)
-    probes = {"cpu": cpu_machine, "gpu": gpu_machine}
-    probed = {kind: Machine(**read_json(Path(path))) for kind, path in probes.items()}
-    plan, site = Plan.from_json(begun["plan"]), Site(**begun["site"])
-    schedule = make_schedule(begun["attempt"], plan, site, probed)
-    write_json(SCHEDULE, schedule.to_json())
-    write_json(Attempt(schedule.attempt).jobs, job_requests(schedule))
-    jobs.announce(schedule)
+def schedule_jobs(attempt: Attempt) -> None:
+    schedule = _read(attempt.plan)
+    probes = {node: read_record(attempt.machine(node), Machine) for node in schedule.nodes}
+    nodes = {node: probes[node] or machine for node, machine in schedule.nodes.items()}
+    for name, by_kind in install(schedule, nodes).installations.items():
+        for kind, found in by_kind.items():
+            _log.info(
+                "%s on the %s: %s", name, kind, found.failure or found.folder or "this Python"
+            )
 
 
-def make_references() -> None:
-    jobs.make_references(_schedule())
+def measure(attempt: Attempt, shard: str) -> None:
+    measure_shard(_read(attempt.schedule), shard)
 
 
-def measure_round(job: str) -> None:
-    jobs.measure_job(_schedule(), job)
-
-
-def gather_results() -> None:
+def gather_results(attempt: Attempt) -> None:
     # Imported here, since pandas would add a second to every timed job.
-    from benchgrid.results.gather import gather_and_write
+    from benchgrid.results.runs import gather_into
 
-    schedule = _schedule()
-    gathered = gather_and_write(schedule)
-    shutil.rmtree(Attempt(schedule.attempt).inputs, ignore_errors=True)
-    if gathered.complete:
-        write_json(GATHERED, {"attempt": schedule.attempt, "files": file_sizes(gathered.files)})
+    gather_into(attempt.folder, _read(attempt.schedule))
+    _list_made(attempt, RESULTS)
 
 
-def render_report(winners: str) -> None:
-    from benchgrid.analysis.winners import winners_text
+def render_report(attempt: Attempt) -> None:
     from benchgrid.report.render import render
+
+    _log.warning("Rendering the report")
+    render(Path(), into=attempt.folder)
+    from benchgrid.analysis.winners import winners_text
     from benchgrid.results.tables import read_table
 
-    jobs.say("Rendering the report")
-    render(Path.cwd())
-    Path(winners).write_text(winners_text(read_table(Path(), "summary")), encoding="utf-8")
+    winners = winners_text(*(read_table(Path(), name) for name in ("summary", "verdicts")))
+    (attempt.folder / "winners.txt").write_text(winners, encoding="utf-8")
+    _list_made(attempt, REPORTS)
 
 
-def _schedule() -> Schedule:
-    schedule = Schedule.read()
-    assert schedule is not None, "the rules run schedule_jobs first"
+def _list_made(attempt: Attempt, folder: Path) -> None:
+    files = filter(Path.is_file, sorted((attempt.folder / folder).rglob("*")))
+    made = {str(file.relative_to(attempt.folder)): file_digest(file) for file in files}
+    _log.info("Made %s", ", ".join(made))
+    write_json(attempt.listing(folder), made)
+
+
+def _read(path: Path) -> Schedule:
+    schedule = read_record(path, Schedule)
+    if schedule is None:
+        raise UserError(
+            f"{path} was removed or damaged during the run. Run the same command again."
+        )
     return schedule
 
 
 _STAGES: list[Callable[..., None]] = [
-    *(find_machine, schedule_jobs, make_references, measure_round, gather_results, render_report)
+    *(find_machine, schedule_jobs, measure, gather_results, render_report)
 ]
 
 
-def main(stage: str, log: str, *arguments: str) -> None:
+def main(stage: str, log: str, attempt: str, *arguments: str) -> None:
     die_with_parent(signal.SIGTERM)
-    with explained():
-        try:
-            {one.__name__: one for one in _STAGES}[stage](*arguments)
-        finally:
-            # Progress goes to the terminal; the log is for what went wrong.
-            Path(log).write_text(traceback.format_exc() if sys.exc_info()[0] else "")
+    terminal, file = logging.StreamHandler(), logging.FileHandler(log, encoding="utf-8")
+    terminal.setLevel(logging.WARNING)
+    terminal.setFormatter(logging.Formatter(CLEAR_LINE * sys.stderr.isatty() + "%(message)s"))
+    file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    logging.raiseExceptions = False  # a log that cannot be written must not hide the cause
+    ours = logging.getLogger("benchgrid")
+    ours.handlers, ours.level, ours.propagate = [terminal, file], logging.INFO, False
+    # Snakemake's own process says that it was interrupted, once for all its jobs.
+    with explained(if_interrupted=""):
+        {one.__name__: one for one in _STAGES}[stage](Attempt(attempt), *arguments)

@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import functools
+import logging
 import os
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import Any, Mapping
 
 from benchgrid import launch
-from benchgrid.execute import attempts
-from benchgrid.execute.exits import explained
-from benchgrid.execute.jobs import say
+from benchgrid.execute import attempt, cluster, place
+from benchgrid.execute.exits import INTERRUPTED, explained
 from benchgrid.execute.locks import claim_run_folder
-from benchgrid.files import digest, read_json
-from benchgrid.locations import PACKAGE, PLAN, ROOT, Attempt
-from benchgrid.measure.machine import this_machine
-from benchgrid.plan import cluster
+from benchgrid.execute.progress import show_progress
+from benchgrid.files import read_json
+from benchgrid.locations import LAST_ATTEMPT, REPORTS, Attempt
+from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.plan.config import load_config
-from benchgrid.plan.estimate import forecast
+from benchgrid.plan.installations import find_installations
 from benchgrid.plan.plan import make_plan
-from benchgrid.plan.sources import file_digest
+from benchgrid.plan.schedule import Schedule
+from benchgrid.records import read_record
 
 # `exec`, so that a stage's parent is Snakemake itself, and it ends when Snakemake is killed.
 STAGE = f"exec {shlex.join([sys.executable, launch.__file__])} benchgrid.execute.stages"
+PLACE = shlex.join([sys.executable, "-I", "-S", place.__file__])
+_log = logging.getLogger(__name__)
 
 
 class Invocation:
@@ -32,36 +38,53 @@ class Invocation:
 
     def __init__(self, workflow: Any, values: Mapping[str, Any]) -> None:
         self.workflow = workflow
-        self._jobs: dict[Path, tuple[int, Any]] = {}
         self._cluster, self._gpu_count = {}, 0
-        if workflow.is_main_process:
-            with explained(catch_sigterm=False):
-                files = [Path(str(file)) for file in workflow.configfiles]
-                started_in = Path(workflow.workdir_init)
-                self.plan = make_plan(load_config(files, values, started_in))
-            self._cluster = self.plan.config["cluster"]
-            gpus = [int(device[4:]) + 1 for device in self.plan.devices if device != "cpu"]
-            self._gpu_count = max(gpus, default=0)
+        if not workflow.is_main_process:
+            return
+        with explained(catch_sigterm=False):
+            files = [Path(str(file)) for file in workflow.configfiles]
+            self._plan = make_plan(load_config(files, values, Path(workflow.workdir_init)))
+        self._cluster = self._plan.config["cluster"]
+        gpus = [int(device[4:]) + 1 for device in self._plan.devices if device != "cpu"]
+        self._gpu_count = max(gpus, default=0)
+        # What --conda-create-envs-only calls. Ours are in no `conda:` directive, since one that
+        # failed to build would end the run.
+        workflow.conda_create_envs = functools.partial(self._build, workflow.conda_create_envs)
 
     @functools.cached_property
-    def attempt(self) -> Attempt:
+    def schedule(self) -> Schedule:
         """Decided on first use, since Snakemake chooses its executor after reading the rules."""
         workflow, settings = self.workflow, self.workflow.dag_settings
+        if not workflow.is_main_process:
+            return read_record(Attempt(read_json(LAST_ATTEMPT)).plan, Schedule)  # type: ignore[return-value]
         executing = workflow.executor_plugin is not None and not workflow.dryrun
+        site = attempt.find_site(self._conda_prefix(), workflow.non_local_exec)
+
+        def is_forced(*rules: str) -> bool:
+            # As a module, its rules' names have a prefix.
+            return settings.forceall or any(str(one).endswith(rules) for one in settings.forcerun)
+
         with explained(catch_sigterm=False):
             if executing:
                 claim_run_folder()
-            site = attempts.find_site(
-                self._conda_prefix(), workflow.non_local_exec, settings.forceall
+            kinds = self._node_kinds(
+                site.on_cluster and self._gpu_count and cluster.may_have_gpus()
             )
-            forced = {"find_machine", "schedule_jobs"} & set(map(str, settings.forcerun))
-            finished = None if forced else attempts.finished_attempt(self.plan, site)
-            attempt = finished or attempts.new_attempt()
+            everything = is_forced("machine", "schedule_jobs", "measure_on_cpu", "measure_on_gpu")
+            schedule, is_new = attempt.survey(self._plan, site, kinds, everything)
             if workflow.dryrun:
-                say(forecast(self.plan, site, dict.fromkeys(("cpu", "gpu"), this_machine())))
-            elif executing and not finished:
-                attempts.begin(attempt, self.plan, site)
-        return attempt
+                _log.warning("%s", attempt.forecast(schedule, is_new))
+            elif executing and is_new:
+                attempt.begin(schedule, [n for n in schedule.nodes if is_forced(f"measure_on_{n}")])
+        if executing:
+            show_progress(schedule)
+            if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+                with contextlib.suppress(ValueError):  # a caller's thread cannot have signals
+                    signal.signal(signal.SIGINT, _interrupt)
+        return schedule
+
+    def _node_kinds(self, has_gpus: object) -> list[str]:
+        return sorted({device[:3] for device in self._plan.devices}) if has_gpus else ["cpu"]
 
     def _conda_prefix(self) -> Path | None:
         settings = self.workflow.deployment_settings
@@ -69,62 +92,57 @@ class Invocation:
             return None
         return Path(os.path.expanduser(settings.conda_prefix or ".snakemake/conda"))
 
-    def plan_files(self, wildcards: Any = None) -> list[str]:
-        """The plan's file, which a new attempt writes anew, and the other hosts' results."""
-        self.attempt  # noqa: B018 (starts the attempt)
-        offline = [
-            f for run in self.plan.offline_runs for f in Path(run).glob("results/work/*.json")
-        ]
-        return [str(file) for file in [PLAN, *offline] if file.exists()]
+    def _build(self, build_the_rest: Any) -> None:
+        has_gpus = this_machine().gpus or (cluster.is_login_node() and cluster.may_have_gpus())
+        with explained(catch_sigterm=False):
+            site, kinds = attempt.find_site(self._conda_prefix()), self._node_kinds(has_gpus)
+            found = find_installations(self._plan, site, kinds, attempt.build_recipe)
+        for name, by_kind in found.items():
+            for kind, one in by_kind.items():
+                state = f"unavailable: {one.failure}" if one.failure else "ready"
+                _log.warning("%s (%s) is %s", name, kind, state)
+        build_the_rest()
 
-    def probes(self, wildcards: Any) -> dict[str, str]:
-        """On a cluster, GPU nodes are probed apart. Elsewhere there is one machine."""
-        attempt = Attempt(wildcards.attempt)
-        apart = self.workflow.non_local_exec and self._gpu_count and cluster.may_have_gpus()
-        return {
-            "cpu": str(attempt.machine("cpu")),
-            "gpu": str(attempt.machine("gpu" if apart else "cpu")),
-        }
+    def made(self, folder: Path) -> list[str]:
+        """The list of new files that wait for their place, and a file that each attempt renews."""
+        listing = Attempt(self.schedule.attempt).listing(folder)
+        return [str(file) for file in (listing, LAST_ATTEMPT) if file is listing or file.exists()]
 
-    def placement(self, device_kind: str) -> dict[str, Any]:
-        return cluster.placement(self._cluster, device_kind, self._gpu_count)
+    def probes(self, wildcards: Any) -> list[str]:
+        nodes = self.schedule.nodes if self.schedule.site.on_cluster else ()
+        return [str(Attempt(wildcards.attempt).machine(node)) for node in nodes]
+
+    def shards(self, wildcards: Any) -> list[str]:
+        shards = self.schedule.shards.items()
+        return [str(Attempt(wildcards.attempt).shard(one.node, name)) for name, one in shards]
+
+    def placement(self, node: str) -> dict[str, Any]:
+        return cluster.placement(self._cluster, node, self._gpu_count)
 
     def whole_machine(self, wildcards: Any) -> int:
         """All of Snakemake's cores, so that it starts nothing else. Clusters use resources."""
         return 1 if self.workflow.non_local_exec else int(self.workflow.cores)
 
-    def requests(self, attempt: str) -> dict[str, Any]:
-        path = Attempt(attempt).jobs
-        stamp = path.stat().st_mtime_ns
-        if self._jobs.get(path, (None,))[0] != stamp:
-            self._jobs[path] = (stamp, read_json(path))
-        return dict(self._jobs[path][1])
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return cluster.minutes(self.schedule.shards[wildcards.shard], attempt)
 
-    def job(self, wildcards: Any) -> dict[str, Any]:
-        return dict(self.requests(wildcards.attempt)["jobs"][wildcards.job])
+    def megabytes(self, wildcards: Any, attempt: int) -> int:
+        shard = self.schedule.shards[wildcards.shard]
+        probed = read_record(Attempt(wildcards.attempt).machine(shard.node), Machine)
+        return cluster.megabytes(shard, attempt, probed)
 
-    def markers(self, attempt: str, round_number: int | None = None) -> list[str]:
-        """The files that mark jobs as done: all, or those of one round."""
-        return [
-            str(Attempt(attempt).job_done(f"{job['device_kind']}/{name}"))
-            for name, job in self.requests(attempt)["jobs"].items()
-            if round_number in (None, job["round"])
-        ]
-
-    def previous_round(self, wildcards: Any) -> list[str]:
-        """Rounds interleave, since none starts until every lane has finished the one before."""
-        rounds = {job["round"] for job in self.requests(wildcards.attempt)["jobs"].values()}
-        earlier = [number for number in rounds if number < self.job(wildcards)["round"]]
-        return self.markers(wildcards.attempt, max(earlier)) if earlier else []
+    def print_winners(self) -> None:
+        winners = Attempt(self.schedule.attempt).folder / "winners.txt"
+        if winners.exists():
+            with explained(catch_sigterm=False):
+                print(f"\n{winners.read_text(encoding='utf-8')}")
+                print(f"\nReport: {(REPORTS / 'index.html').resolve()}")
 
 
-def code_digest(*folders: str) -> str:
-    """As a rule's param, it makes an edit to the code that the rule runs rerun the rule."""
-    roots = [
-        ROOT / "workflow" / name if name == "notebooks" else PACKAGE / name for name in folders
-    ]
-    files = [f for root in roots for f in sorted(root.rglob("*")) if "__pycache__" not in f.parts]
-    return digest([file_digest(file) for file in files if file.is_file()])
+def _interrupt(*_: object) -> None:
+    atexit.unregister(_log.error)
+    atexit.register(_log.error, INTERRUPTED)  # after all that Snakemake has to say
+    raise KeyboardInterrupt
 
 
 def driver_environment(wildcards: Any) -> None:

@@ -1,34 +1,33 @@
-"""One round of one cell, inside the framework's environment."""
+"""One round of one cell, inside the framework's environment: the orders that the engine gives."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import gc
 import importlib
-import mmap
 import platform
 import time
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Iterator
 
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.backends.base import Backend, Call
+from benchgrid.backends.base import Backend
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
 from benchgrid.files import read_json
 from benchgrid.measure import memory, timing
 from benchgrid.measure.inputs import load_inputs
-from benchgrid.measure.turns import Pause
+from benchgrid.measure.worker import Service
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
 from benchgrid.trials.base import Trial
 from benchgrid.workloads.base import find
 
 
-class CellService:
-    """Made once in a worker, which imports the framework; `handle` then measures one cell."""
+class CellService(Service):
+    """Made once in a worker, which imports the framework. It holds one cell at a time."""
 
     def __init__(self, source: str, class_name: str, target: dict[str, Any]) -> None:
         wanted = Target(**target)
@@ -39,48 +38,105 @@ class CellService:
             )
         self.forks = self.backend.survives_fork
         self.is_out_of_memory = self.backend.is_out_of_memory
-        self.facts = {
+        self.observed = {
             "framework_version": self.backend.version(),
             "python": platform.python_version(),
             "numpy": np.__version__,
         }
         sign_table()
-        # Libraries and their settings are slow to list, so one cell does it for all. Shared.
-        self._has_observed = mmap.mmap(-1, 1)
 
-    def preload(self, request: dict[str, Any]) -> None:
-        """Import before the fork what each cell would otherwise import again."""
-        importlib.import_module(f"benchgrid.trials.{request['kind']}")
-        if not plugins.is_plugin(request["source"]):
-            plugins.load(request["source"])
-        with contextlib.suppress(Unsupported):
-            self.backend.extension(request["kind"])
+    def preload(self, source: str, name: str) -> None:
+        if not plugins.is_plugin(source):
+            workload = find(source, name)
+            importlib.import_module(workload.trial_module)
+            with contextlib.suppress(Unsupported):
+                self.backend.extension(workload.kind)
 
-    def handle(self, request: dict[str, Any], pause: Pause) -> dict[str, Any]:
+    def open_device(self) -> dict[str, Any]:
         self.backend.start()
-        memory.settle_allocator()
-        meter = _Meter(self.backend)
-        trial = self._prepare(request)
-        if self.backend.simulated():
-            trial.check(_checked_call(trial.call, [], meter))
-            raise Unavailable("the device is simulated: the values are right, but it has no time")
-        if pause:
-            pause()
-        result = measure(trial, meter, request["budget_s"], pause)
-        if not self._has_observed[0]:
-            result["observed"] = {**_thread_pools(), **self.backend.facts()}
-            self._has_observed[0] = True
-        return result
+        return {"simulated": self.backend.simulated()}
 
-    def _prepare(self, request: dict[str, Any]) -> Trial:
-        case = Case(**request["case"])
-        workload = find(request["source"], case.workload)
-        expected = Expected.from_json(read_json(Path(request["reference"]))["expected"])
-        saved = Path(request["inputs"])
-        inputs = load_inputs(saved) if saved.exists() else workload.inputs(case)
-        module = importlib.import_module(f"benchgrid.trials.{workload.kind}")
-        trial: Trial = module.prepare(workload, case, inputs, expected, self.backend)
-        return trial
+    def prepare(
+        self,
+        case: dict[str, Any],
+        source: str,
+        reference: str,
+        inputs: str,
+        compiled: str | None = None,
+    ) -> None:
+        if compiled:
+            self.backend.keep_compiled_in(compiled)
+        self.open_device()
+        memory.settle_allocator()
+        self._meter = _Meter(self.backend)
+        wanted = Case(**case)
+        workload = find(source, wanted.workload)
+        expected = Expected.from_json(read_json(Path(reference))["expected"])
+        arrays = load_inputs(Path(inputs)) if Path(inputs).exists() else workload.inputs(wanted)
+        prepare = importlib.import_module(workload.trial_module).prepare
+        self._trial: Trial = prepare(workload, wanted, arrays, expected, self.backend)
+        self._durations: list[float] = []
+        self._last_result: list[Any] = []
+
+    def check(self) -> dict[str, Any]:
+        """The first call."""
+        self._finding = self._trial.check(self._checked_call)
+        if self.backend.simulated():
+            raise Unavailable("the device is simulated: the values are right, but it has no time")
+        return {"first_call_s": self._durations[0]}
+
+    def warm_up(self, budget_s: float) -> dict[str, Any]:
+        self._sampler = timing.Sampler(self._trial.call, self._trial.needs, self._durations)
+        return {"call_s": self._sampler.warm_up(budget_s)}
+
+    def turn(self, warming_s: float, sampling_s: float, last: bool) -> dict[str, Any]:
+        if last and not warming_s and self._sampler.calls_per_sample == 1:
+            # So long a call is worth saving: this one is both a sample and the second check's.
+            self._last_result.append(self._restored_call())
+            return {"samples": self._durations[-1:]}
+        return {"samples": self._sampler.turn(warming_s, sampling_s)}
+
+    def finish(self, observe: bool, details: bool) -> dict[str, Any]:
+        try:
+            last = self._last_result.pop if self._last_result else self._restored_call
+            again = self._trial.check_again(last)
+        except Wrong as wrong:
+            reason = f"right at first, but after the timing {wrong}"
+            raise Wrong(reason, wrong.rel_error) from wrong
+        return {
+            "calls_per_sample": self._sampler.calls_per_sample,
+            "rel_error": max(self._finding.rel_error, again.rel_error),
+            "value": self._finding.value,
+            "peak_memory_bytes": self._meter.bytes,
+            "mode": self._trial.call.mode,
+            "details": self._trial.details() if details else {},
+            "observed": {**_thread_pools(), **self.backend.facts()} if observe else {},
+        }
+
+    def release(self) -> None:
+        """Free the cell's arrays, in a worker that goes on to another."""
+        for name in ("_trial", "_sampler", "_last_result"):
+            vars(self).pop(name, None)
+        gc.collect()
+
+    def _restored_call(self) -> Any:
+        if self._trial.call.restore:
+            self._trial.call.restore()
+        return self._timed_call()
+
+    def _checked_call(self) -> Any:
+        # A second training step is the first to hold the optimiser's state from its start.
+        with self._meter.watching() if len(self._durations) < 2 else contextlib.nullcontext():
+            return self._timed_call()
+
+    def _timed_call(self) -> Any:
+        call = self._trial.call
+        if call.setup:
+            call.setup()
+        start = time.perf_counter()
+        result = call.run()
+        self._durations.append(time.perf_counter() - start)
+        return result
 
 
 class _Meter:
@@ -103,48 +159,6 @@ class _Meter:
         peak = self._backend.device_peak_bytes()
         if peak is not None:
             self.bytes = max(self.bytes or 0, peak)
-
-
-def measure(trial: Trial, meter: _Meter, budget_s: float, pause: Pause) -> dict[str, Any]:
-    call = trial.call
-    durations: list[float] = []
-    findings = [trial.check(_checked_call(call, durations, meter))]
-
-    def check_again() -> float:
-        try:
-            findings.append(trial.check_again(_checked_call(call, durations, None)))
-        except Wrong as wrong:
-            reason = f"right at first, but after the timing {wrong}"
-            raise Wrong(reason, wrong.rel_error) from wrong
-        return durations[-1]
-
-    samples = timing.Sampler(call, budget_s, trial.needs, durations).sample(check_again, pause)
-    return {
-        **dataclasses.asdict(samples),
-        "first_call_s": durations[0],
-        "rel_error": max(finding.rel_error for finding in findings),
-        "value": findings[0].value,
-        "peak_memory_bytes": meter.bytes,
-        "mode": call.mode,
-        "details": trial.details(),
-        "further_calls_s": trial.further_calls_s,
-    }
-
-
-def _checked_call(call: Call, durations: list[float], meter: _Meter | None) -> Callable[[], Any]:
-    """The call as a check makes it. Each is timed."""
-
-    def run() -> Any:
-        # A second training step is the first to hold the optimiser's state from its start.
-        with meter.watching() if meter and len(durations) < 2 else contextlib.nullcontext():
-            if call.setup:
-                call.setup()
-            start = time.perf_counter()
-            result = call.run()
-            durations.append(time.perf_counter() - start)
-        return result
-
-    return run
 
 
 def _thread_pools() -> dict[str, Any]:

@@ -4,35 +4,26 @@ from __future__ import annotations
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Callable, ClassVar
+from typing import Any, Callable
 
 import numpy as np
 
-from benchgrid.backends.base import Backend
-from benchgrid.measure.turns import Pause
+from benchgrid.measure.worker import Service
 
 _MATRIX_SIDE = 1536
 # Together, the three arrays of a sum must be far larger than the last cache.
 _ARRAY_BYTES_PER_THREAD, _MOST_ARRAY_BYTES = 2**25, 2**29
 
 
-class PeaksService:
-    forks = False
-    facts: ClassVar[dict[str, Any]] = {}
-    is_out_of_memory = staticmethod(Backend.is_out_of_memory)
-
-    def preload(self, request: dict[str, Any]) -> None:
-        """Nothing depends on the request."""
-
-    def handle(self, request: dict[str, Any], pause: Pause) -> dict[str, Any]:
-        dtype, threads = np.dtype(request["dtype"]), request["threads"]
+class PeaksService(Service):
+    def measure(self, dtype: str, threads: int) -> dict[str, Any]:
         side = _MATRIX_SIDE * (2 if threads > 8 else 1)
         matrix, product = np.ones((2, side, side), dtype)
         flops_per_s = 2 * side**3 / _fastest(lambda: np.matmul(matrix, matrix, out=product))
 
         size = min(_ARRAY_BYTES_PER_THREAD * max(threads, 2), _MOST_ARRAY_BYTES)
         with ThreadPoolExecutor(threads) as pool:  # NumPy's add is serial, but releases the GIL
-            shape = (3, size // threads // dtype.itemsize)
+            shape = (3, size // threads // np.dtype(dtype).itemsize)
             shares = list(pool.map(lambda _: np.ones(shape, dtype), range(threads)))
             seconds = _fastest(
                 lambda: list(pool.map(lambda s: np.add(s[0], s[1], out=s[2]), shares))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
+import resource
 import sys
 from pathlib import Path
-from typing import Iterator
+from typing import Iterable, Iterator
 
 _PR_SET_PDEATHSIG = 1
 
@@ -66,14 +68,27 @@ def usable_cpus() -> list[int]:
     return [cpu for _, cpu in sorted(ranked)][: max(1, int(quota)) if quota else None]
 
 
-def busy_seconds() -> float:
-    """The time, since boot, for which any process has used the CPUs that this one may run on."""
-    if not hasattr(os, "sched_getaffinity"):
-        return 0.0
-    ours = {f"cpu{cpu}" for cpu in os.sched_getaffinity(0)}
+def confine(thread: int, cpus: Iterable[int]) -> None:
+    """Let a thread, 0 for this one, run only on these CPUs. Threads that it starts inherit that."""
+    with contextlib.suppress(OSError, AttributeError):  # it has ended, or this is not Linux
+        os.sched_setaffinity(thread, cpus)
+
+
+def thread_seconds(pid: int) -> dict[int, float]:
+    """The CPU time of each thread of a process."""
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return {}
+    texts = {int(one): kernel_text(f"/proc/{pid}/task/{one}/schedstat") for one in threads}
+    return {thread: int(text.split()[0]) / 1e9 for thread, text in texts.items() if text}
+
+
+def busy_seconds(cpus: Iterable[int]) -> float:
+    """The time, since boot, for which any process has used these CPUs."""
+    names = {f"cpu{cpu}" for cpu in cpus}
     rows = (line.split() for line in kernel_text("/proc/stat").splitlines())
-    # user, nice and system, and steal, which is what the hypervisor gave to other guests.
-    ticks = sum(int(row[column]) for row in rows if row[0] in ours for column in (1, 2, 3, 8))
+    ticks = sum(sum(map(int, row[1:4])) for row in rows if row[0] in names)  # user, nice, system
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
@@ -90,6 +105,13 @@ def available_memory_bytes(root: Path = Path("/")) -> int:
             used = kernel_table(folder / "memory.stat")
             limits.append(int(limit) - used.get("anon", used.get("total_rss", 0)))
     return min(limits)
+
+
+def memory_limit(asked_bytes: int | None = None) -> int:
+    """What one process may hold. The margin is for what it takes between two looks at it."""
+    limit = asked_bytes or int(0.8 * available_memory_bytes())
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]  # ulimit -v
+    return limit if address_space == resource.RLIM_INFINITY else min(limit, address_space)
 
 
 def die_with_parent(signal_number: int) -> None:

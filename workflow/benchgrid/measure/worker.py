@@ -1,117 +1,134 @@
-"""The process that a supervisor starts: it answers requests, each in a child if it can.
+"""The process that the engine starts. It obeys orders, and forks children that do the same.
 
-Requests and replies are JSON lines on two pipes, apart from whatever the framework prints.
+Orders and replies are JSON on a socket, apart from whatever the framework prints.
 """
 
 from __future__ import annotations
 
 import contextlib
 import faulthandler
-import functools
 import gc
 import importlib
 import json
 import os
 import signal
+import socket
 import sys
+import time
 import traceback
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recvfds
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, Callable
 
+from benchgrid.backends.base import Backend
 from benchgrid.cells import Status
 from benchgrid.errors import Unavailable, Unsupported, Wrong, describe
-from benchgrid.measure.system import die_with_parent
-from benchgrid.measure.turns import Pause, Turns
+from benchgrid.measure.imports import watch_imports
+from benchgrid.measure.system import confine, die_with_parent
 
 _EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
 
 
-def main(request_fd: str, reply_fd: str) -> None:
-    die_with_parent(signal.SIGKILL)
-    faulthandler.enable()  # a segfault would leave an empty log
-    faulthandler.register(signal.SIGUSR1)  # the supervisor asks where a hung cell is
-    with contextlib.suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel's first victim
-    with open(int(request_fd), encoding="utf-8") as requests:
-        with open(int(reply_fd), "w", encoding="utf-8") as replies:
-            _serve(requests, replies)
+class Service:
+    """What a worker does. Its methods are the orders, and return plain JSON."""
+
+    # Whether each case gets a child of the worker.
+    forks = True
+    observed: dict[str, Any] = {}  # noqa: RUF012 (replaced, never changed)
+    is_out_of_memory: Callable[[BaseException], bool] = staticmethod(Backend.is_out_of_memory)
+
+    def preload(self, source: str, name: str) -> None:
+        """Import, before a fork, what each child would otherwise import again for this workload."""
 
 
-def _serve(requests: IO[str], replies: IO[str]) -> None:
-    setup = json.loads(requests.readline())
-    try:
-        module, name = setup["service"].split(":")
-        service = getattr(importlib.import_module(module), name)(**setup["arguments"])
-    except Exception as error:
-        _send(replies, _failure(error, setup["user_files"], Status.UNAVAILABLE))
-        return
-    _send(replies, {"status": Status.OK, "facts": service.facts, "forks": service.forks})
-    turns = Turns(functools.partial(_send, replies))
-    answer = functools.partial(_answer, service, replies, setup["user_files"])
-    for order in map(json.loads, requests):
-        if "turn" in order:
-            turns.give(order["turn"])
-            continue
-        for request in order["group"]:
-            _log_to(request["log"])
-            # Whatever fails here fails again in `handle`, where it is recorded.
-            with contextlib.suppress(Exception):
-                service.preload(request)
+class _Worker:
+    def __init__(self, channel: Connection) -> None:
+        self._channel, self._service = channel, Service()
+        self._user_files: list[str] = []
+        watch_imports(lambda path, digest: self._send({"imported": {path: digest}}))
+
+    def serve(self) -> None:
+        while True:
+            order = json.loads(self._channel.recv_bytes())
+            name = order.pop("do")
+            if "log" in order:
+                _log_to(order.pop("log"))
+            # These were confined only to say where they wake.
+            threads, cpus = order.pop("free", ((), ()))
+            for thread in threads:
+                confine(thread, cpus)
+            try:
+                reply = getattr(self if hasattr(self, name) else self._service, name)(**order)
+                self._send({"reply": reply or {}, "cpu_s": time.process_time()})
+            except (Exception, SystemExit) as error:
+                self._send({"failure": self._failure(error, starting=name == "start")})
+
+    def start(self, service: str, arguments: dict[str, Any], user_files: list[str]) -> Any:
+        self._user_files = user_files
+        module, name = service.split(":")
+        self._service = getattr(importlib.import_module(module), name)(**arguments)
+        return {"forks": self._service.forks, "observed": self._service.observed}
+
+    def preload(self, source: str, name: str) -> None:
+        # Whatever fails here fails again in the cell, where it is recorded.
+        with contextlib.suppress(Exception):
+            self._service.preload(source, name)
         # Garbage that a call makes is its own cost, but the objects alive now are not.
         gc.freeze()
-        works = [functools.partial(answer, *numbered) for numbered in enumerate(order["group"])]
-        if service.forks:
-            turns.start(works, order["at_once"])
-        else:
-            turns.run_here(*works)
+
+    def fork(self) -> dict[str, int]:
+        with socket.socket(fileno=os.dup(self._channel.fileno())) as same:
+            channel = Connection(recvfds(same, 1)[0])
+        pid = os.fork()
+        if pid == 0:
+            try:
+                die_with_parent(signal.SIGKILL)
+                self._channel.close()
+                self._channel = channel
+                self.serve()
+            finally:
+                os._exit(0)
+        channel.close()
+        os.setpgid(pid, pid)  # so that what it starts is stopped, and ended, with it
+        return {"pid": pid}
+
+    def reap(self, pid: int) -> dict[str, int]:
+        status = os.waitpid(pid, 0)[1]
+        return {"code": -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)}
+
+    def _failure(self, error: BaseException, starting: bool) -> dict[str, Any]:
+        status = next((its for kind, its in _EXPLAINED.items() if isinstance(error, kind)), None)
+        reason = str(error) if status else describe(error, self._user_files)
+        if status is None:
+            traceback.print_exc()
+            lacks_memory = self._service.is_out_of_memory(error)
+            status = Status.OUT_OF_MEMORY if lacks_memory else Status.CRASHED
+        return {
+            "status": Status.UNAVAILABLE if starting and status is Status.CRASHED else status,
+            "reason": reason,
+            "rel_error": getattr(error, "rel_error", None),
+            "passing": isinstance(error, (ImportError, OSError)),
+        }
+
+    def _send(self, message: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):  # a full disk is for the engine to explain
+            sys.stdout.flush()
+        self._channel.send_bytes(json.dumps(message).encode())
 
 
-def _answer(
-    service: Any,
-    replies: IO[str],
-    user_files: list[str],
-    number: int,
-    request: dict[str, Any],
-    pause: Pause,
-) -> None:
-    has_turn = pause is None
-
-    def await_turn() -> None:
-        nonlocal has_turn
-        assert pause is not None
-        pause()
-        has_turn = True
-
-    _log_to(request["log"])
-    try:
-        values = service.handle(request, await_turn if pause else None)
-        reply = json.dumps({"status": Status.OK, **values})
-    except (Exception, SystemExit) as error:
-        status = Status.OUT_OF_MEMORY if service.is_out_of_memory(error) else Status.CRASHED
-        reply = json.dumps(_failure(error, user_files, status))
-    sys.stdout.flush()
-    if not service.forks:
-        gc.collect()  # its arrays
-    if not has_turn:
-        await_turn()  # or two cells might write to the pipe at once
-    print(f'{{"cell": {number}, "reply": {reply}}}', file=replies, flush=True)
-
-
-def _failure(error: BaseException, user_files: list[str], otherwise: Status) -> dict[str, Any]:
-    for kind, status in _EXPLAINED.items():
-        if isinstance(error, kind):
-            error_size = getattr(error, "rel_error", None)
-            return {"status": status, "reason": str(error), "rel_error": error_size}
-    traceback.print_exc()
-    return {"status": otherwise, "reason": describe(error, user_files)}
-
-
-def _send(replies: IO[str], message: dict[str, Any]) -> None:
-    print(json.dumps(message), file=replies, flush=True)
+def main(channel: str) -> None:
+    die_with_parent(signal.SIGKILL)
+    faulthandler.enable()  # a segfault would leave an empty log
+    faulthandler.register(signal.SIGUSR1)  # the engine asks where a hung cell is
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # the kernel's first victim
+    os.set_inheritable(int(channel), False)
+    with contextlib.suppress(EOFError):
+        _Worker(Connection(int(channel))).serve()
 
 
 def _log_to(path: str) -> None:
-    sys.stdout.flush()
     log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
     os.dup2(log, 1)
     os.dup2(log, 2)

@@ -118,6 +118,8 @@ def _tidied(values: Mapping[Any, Any]) -> dict[str, Any]:
             items = value if isinstance(value, list) else [value]
             lower = key in _KEYWORD_LISTS
             tidy[key] = [one.lower() if lower and isinstance(one, str) else one for one in items]
+        elif key == "rounds" and str(value).strip().lower() == "auto":
+            tidy[key] = "auto"
         elif re.fullmatch(r"\d+(\.\d+)?([eE][-+]?\d{1,2})?", str(value)):
             number = float(value)  # it may be quoted, or 1e3, which YAML 1.1 reads as text
             tidy[key] = int(number) if number.is_integer() else number

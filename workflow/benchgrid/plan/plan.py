@@ -12,15 +12,17 @@ from benchgrid import __version__, plugins
 from benchgrid.backends.catalog import BackendSpec, all_backends
 from benchgrid.cells import Case
 from benchgrid.errors import UserError, describe
-from benchgrid.files import digest
+from benchgrid.files import digest, file_digest
 from benchgrid.locations import PACKAGE, RECIPES
 from benchgrid.plan import grids
 from benchgrid.plan.config import Config
-from benchgrid.plan.sources import Sources, file_digest
+from benchgrid.plan.sources import Sources
 from benchgrid.plan.user_data import prepare_data
+from benchgrid.records import Rules, Task
 from benchgrid.workloads.base import Work, Workload, all_workloads
 
 MOST_CELLS = 250_000
+_MEASURING_CODE = [f"benchgrid.measure.{name}" for name in ("engine", "cell", "reference_service")]
 # The caller's variables that are known to change a framework's speed or precision. They reach the
 # workers, and so are recorded. A list of names, since a prefix such as TF_ also matches secrets.
 _AMBIENT_VARIABLES = (
@@ -46,21 +48,11 @@ class Environment:
 
 
 @dataclass(frozen=True)
-class PlannedCase:
-    case: Case
-    source: str
-    kind: str
-    work: Work
-    # A hash of the case, its data, and the code of its workload and its reference.
-    key: str
-
-
-@dataclass(frozen=True)
 class Plan:
     config: dict[str, Any]
     environments: list[Environment]
     devices: list[str]
-    cases: list[PlannedCase]
+    tasks: list[Task]
     descriptions: dict[str, str]
     plugins: list[str]
     offline_runs: list[str]
@@ -69,33 +61,13 @@ class Plan:
     version: str = __version__
 
     @property
-    def cell_count(self) -> int:
-        return len(self.cases) * _cells_per_case(self.config, self.environments, self.devices)
-
-    @property
-    def memory_bytes(self) -> int | None:
-        return int(self.config["memory_gib"] * 2**30) if "memory_gib" in self.config else None
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "environments": [dataclasses.asdict(one) for one in self.environments],
-            "cases": [
-                {**vars(one), "case": vars(one.case), "work": vars(one.work)} for one in self.cases
-            ],
-        }
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Plan:
-        environments = [
-            Environment(**{**one, "backend": BackendSpec(**one["backend"])})
-            for one in stored["environments"]
-        ]
-        cases = [
-            PlannedCase(**{**one, "case": Case(**one["case"]), "work": Work(**one["work"])})
-            for one in stored["cases"]
-        ]
-        return cls(**{**stored, "environments": environments, "cases": cases})
+    def rules(self) -> Rules:
+        config = self.config
+        return Rules(
+            None if config["rounds"] == "auto" else int(config["rounds"]),
+            memory_bytes=int(config["memory_gib"] * 2**30) if "memory_gib" in config else None,
+            **{key: config[key] for key in ("resolution", "time_limit_s", "budget_s", "timeout_s")},
+        )
 
 
 def make_plan(config: Config) -> Plan:
@@ -103,12 +75,12 @@ def make_plan(config: Config) -> Plan:
     plugin_files = load_plugins(config)
     chosen = grids.chosen_workloads(config, all_workloads(plugin_files))
     sources = Sources()
-    kinds = sorted({workload.kind for workload, _ in chosen})
-    environments = _environments(config, all_backends(plugin_files), sources, kinds)
+    trials = {workload.kind: workload.trial_module for workload, _ in chosen}
+    environments = _environments(config, all_backends(plugin_files), sources, trials)
     devices = _unique({"gpu": "gpu:0", "cpu:0": "cpu"}.get(d, d) for d in config.values["devices"])
     data = prepare_data(config, {key for workload, _ in chosen for key in workload.data})
 
-    cases: dict[str, PlannedCase] = {}
+    cases: dict[str, Task] = {}
     room = MOST_CELLS // _cells_per_case(config.values, environments, devices)
     for workload, written in chosen:
         its_data = {key: data[key] for key in workload.data if key in data}
@@ -123,7 +95,7 @@ def make_plan(config: Config) -> Plan:
             case = Case(workload.name, params, phase, int(config.values["seed"]), its_data)
             work = _work(config, workload, case, plugin_files)
             key = digest(vars(case), code)
-            cases[key] = PlannedCase(case, workload.source, workload.kind, work, key)
+            cases[key] = Task(case, workload.source, workload.kind, work, key)
 
     recipes = {Path(path) for one in environments for path in one.conda.values() if path}
     files = {**sources.digests, **{path: file_digest(path) for path in recipes if path.is_file()}}
@@ -173,13 +145,13 @@ def _work(config: Config, workload: Workload, case: Case, plugin_files: list[str
 
 
 def _workload_code(workload: Workload, sources: Sources) -> str:
-    modules = [workload.source, type(workload).__module__, f"benchgrid.reference.{workload.kind}"]
+    modules = [workload.source, type(workload).__module__, workload.reference_module]
     bundled = sorted((PACKAGE / "data" / "bundled").iterdir()) if workload.data else []
     return digest(sources.digest(modules), [file_digest(file) for file in bundled])
 
 
 def _environments(
-    config: Config, backends: Mapping[str, BackendSpec], sources: Sources, kinds: list[str]
+    config: Config, backends: Mapping[str, BackendSpec], sources: Sources, trials: dict[str, str]
 ) -> list[Environment]:
     ambient = {name: os.environ[name] for name in _AMBIENT_VARIABLES if name in os.environ}
     found: dict[str, Environment] = {}
@@ -196,10 +168,8 @@ def _environments(
                 for path in variables["PYTHONPATH"].split(os.pathsep)
             )
         code = {
-            kind: sources.digest(
-                [backend.source, "benchgrid.measure.cell", f"benchgrid.trials.{kind}"], kind
-            )
-            for kind in kinds
+            kind: sources.digest([backend.source, trial, *_MEASURING_CODE], kind)
+            for kind, trial in trials.items()
         }
         conda = _conda(config, key, backend, entry.get("conda"))
         made = Environment(name, backend, conda, {**ambient, **variables}, code)

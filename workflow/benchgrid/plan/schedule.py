@@ -1,138 +1,114 @@
-"""The schedule: the plan, joined to the machines and environments that were found."""
+"""The schedule: the plan, joined to the machines and environments that were found, as contests."""
 
 from __future__ import annotations
 
-import dataclasses
-import re
-from dataclasses import dataclass
+import functools
+import itertools
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterable, Iterator, Mapping
 
-from benchgrid.cells import Status
-from benchgrid.environments.interpreter import Places
+from benchgrid.cells import Status, Target
 from benchgrid.files import digest, read_json
-from benchgrid.locations import RAW, REFERENCES, SCHEDULE
+from benchgrid.locations import LAST_ATTEMPT, Attempt
+from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.machine import Machine
-from benchgrid.plan.plan import Environment, Plan, PlannedCase
-
-RAW_FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Site:
-    """How this invocation runs its jobs."""
-
-    run_id: str
-    # Where recipes are built; None means that they are not, and the current Python is measured.
-    conda_prefix: str | None
-    on_cluster: bool
-    python: str
-    pythonpath: str | None
+from benchgrid.plan.installations import Installation, Site
+from benchgrid.plan.plan import Environment, Plan
+from benchgrid.records import Contest, Entrant, Result, read_record
 
 
 @dataclass(frozen=True)
-class Installation:
-    """An environment as it stands on disk."""
+class Shard:
+    """One timed job: all the contests of some cases, on one kind of node."""
 
-    python: str
-    # None for the current Python, which needs no activating.
-    folder: str | None
-    places: Places
-    packages: str
-    resolved_recipe: str
-
-
-@dataclass(frozen=True)
-class Lane:
-    """The cells that one process can measure: an environment, device, dtype and thread count."""
-
-    environment: int
-    device: str
-    dtype: str
-    threads: int | str
-    # Either an installation, or the status and reason of every cell.
-    installation: Installation | None = None
-    refusal: tuple[Status, str] | None = None
-    key: str = ""
-
-    @property
-    def device_kind(self) -> str:
-        return self.device.partition(":")[0]
-
-
-@dataclass(frozen=True)
-class Job:
-    """One round of those of a lane's cells that have no result yet."""
-
-    lane: int
-    round: int
-    cases: list[int]
+    node: str
+    tasks: list[int]
+    contests: int
+    # Estimates for the rounds that are certain, and its share of the run's time limit.
+    seconds: float
+    bytes: int
+    time_limit_s: float
 
 
 @dataclass(frozen=True)
 class Schedule:
-    attempt: str
     plan: Plan
     site: Site
-    # Device kind -> the machine that its probe found.
-    probed: dict[str, Machine]
-    lanes: list[Lane]
-    jobs: dict[str, Job]
-
-    def environment(self, lane: Lane) -> Environment:
-        return self.plan.environments[lane.environment]
-
-    def lane_folder(self, lane: Lane, machine: Machine) -> Path:
-        name = f"{self.lane_name(lane, machine)}.{digest(lane.key)[:8]}"
-        return RAW / machine.name / name
-
-    def lane_name(self, lane: Lane, machine: Machine) -> str:
-        """Safe as a file name and in a command, whatever the user called the environment."""
-        parts = [self.environment(lane).name, lane.device, lane.dtype]
-        safe = [re.sub(r"[^A-Za-z0-9_]+", "-", part).strip("-") or "x" for part in parts]
-        return ".".join([*safe, f"{machine.threads_for(lane.threads)}t"])
-
-    def raw_name(self, lane: Lane, planned: PlannedCase, machine: Machine) -> str:
-        """A hash of all that determines a cell's result. Its files are `<name>.<round>.json`."""
-        code = self.environment(lane).code[planned.kind]
-        threads = machine.threads_for(lane.threads)
-        return digest(lane.key, planned.key, code, machine.name, threads)
-
-    def reference_file(self, planned: PlannedCase) -> Path:
-        return REFERENCES / f"{digest(planned.key, self.site.run_id)}.json"
-
-    def peaks_file(self, lane: Lane, machine: Machine) -> Path:
-        name = f"peaks.{lane.dtype}.{machine.threads_for(lane.threads)}t.{self.site.run_id}.json"
-        return RAW / machine.name / name
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "format": RAW_FORMAT_VERSION,
-            "attempt": self.attempt,
-            "plan": self.plan.to_json(),
-            "site": vars(self.site),
-            "probed": {kind: vars(machine) for kind, machine in self.probed.items()},
-            "lanes": [dataclasses.asdict(lane) for lane in self.lanes],
-            "jobs": {name: vars(job) for name, job in self.jobs.items()},
-        }
+    # "cpu" and "gpu" where a cluster has nodes of each kind. A single node has every device.
+    nodes: dict[str, Machine]
+    installations: dict[str, dict[str, Installation]]
+    # A hash of all else that the tables and the report are made from.
+    sources: str = ""
+    attempt: str = ""
+    shards: dict[str, Shard] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, run: Path = Path()) -> Schedule | None:
-        stored = read_json(run / SCHEDULE)
-        if stored is None or stored["format"] != RAW_FORMAT_VERSION:
-            return None
-        return cls(
-            stored["attempt"],
-            Plan.from_json(stored["plan"]),
-            Site(**stored["site"]),
-            {kind: Machine(**machine) for kind, machine in stored["probed"].items()},
-            [_lane(lane) for lane in stored["lanes"]],
-            {name: Job(**job) for name, job in stored["jobs"].items()},
+    def last(cls, run: Path = Path()) -> Schedule | None:
+        return read_record(run / Attempt(str(read_json(run / LAST_ATTEMPT))).schedule, cls)
+
+    def contests(
+        self, node: str, machine: Machine, tasks: Iterable[int] | None = None
+    ) -> Iterator[tuple[int, Contest]]:
+        """Each with its task's place in the plan. A job's machine may be unlike the probed one."""
+        plan, config = self.plan, self.plan.config
+        devices = [one for one in plan.devices if len(self.nodes) == 1 or one.startswith(node)]
+        counts = dict.fromkeys(map(machine.threads_for, config["threads"]))
+        settings = list(itertools.product(dict.fromkeys(config["dtypes"]), counts))
+        shared = [config.get(key) for key in ("timeout_s", "budget_s", "memory_gib")]
+        shared += [machine.name, self.site.on_cluster and [config["cluster"], node]]
+
+        @functools.cache
+        def entrants(kind: str, dtype: str, threads: int) -> tuple[Entrant, ...]:
+            return tuple(
+                self._entrant(
+                    environment, device, Target(device[:3], dtype, threads), kind, machine
+                )
+                for environment, device in itertools.product(plan.environments, devices)
+            )
+
+        for index in range(len(plan.tasks)) if tasks is None else tasks:
+            task = plan.tasks[index]
+            for dtype, threads in settings:
+                key, rivals = (
+                    digest(task.key, dtype, threads, shared),
+                    entrants(task.kind, dtype, threads),
+                )
+                yield index, Contest(task, dtype, threads, machine.name, rivals, key)
+
+    def _entrant(
+        self, environment: Environment, device: str, target: Target, kind: str, machine: Machine
+    ) -> Entrant:
+        def refused(status: Status, reason: str, passing: bool = False) -> Entrant:
+            return Entrant(environment.name, device, "", refusal=Result(status, reason, passing))
+
+        backend = environment.backend
+        if no_hardware := machine.refusal(device, target.threads):
+            return refused(Status.UNAVAILABLE, no_hardware)
+        if target.device not in environment.conda:
+            reason = f"{backend.name} does not compute on a {target.device.upper()}"
+            return refused(Status.UNSUPPORTED, reason)
+        if target.dtype == "tf32" and device == "cpu":
+            return refused(Status.UNSUPPORTED, "tf32 is a format of NVIDIA GPUs")
+        found = self.installations[environment.name].get(target.device)
+        if found is None or found.failure:
+            reason = str(found.failure) if found else "the node that was probed has no such device"
+            return refused(Status.UNAVAILABLE, reason, bool(found and found.unbuilt))
+        key = digest(
+            [environment.name, device, environment.variables, found.packages],
+            [backend.class_name, backend.variables, environment.code[kind]],
+            [gpu["driver"] for gpu in machine.gpus if device != "cpu"],
         )
+        variables: dict[str, Any] = {} if found.folder else {"PYTHONPATH": self.site.pythonpath}
+        variables.update(environment.variables)
+        launch = cell_launch(backend, target, found.folder, variables, self.plan.plugins)
+        return Entrant(environment.name, device, key, launch)
 
 
-def _lane(stored: Mapping[str, Any]) -> Lane:
-    found, refusal = stored["installation"], stored["refusal"]
-    installation = found and Installation(**{**found, "places": Places(**found["places"])})
-    refusal = refusal and (Status(refusal[0]), refusal[1])
-    return Lane(**{**stored, "installation": installation, "refusal": refusal})
+def usable_device_kinds(plan: Plan, nodes: Mapping[str, Machine]) -> set[str]:
+    """Only these need their environments built."""
+    return {
+        device[:3]
+        for device in plan.devices
+        if not nodes.get(device[:3], next(iter(nodes.values()))).refusal(device, 1)
+    }

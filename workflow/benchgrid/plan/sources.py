@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 from pathlib import Path
 from typing import Iterable, Iterator
 
 from benchgrid import plugins
-from benchgrid.files import digest
+from benchgrid.files import digest, file_digest
 from benchgrid.locations import PACKAGE
 
 # These only name things; what they say of a backend is hashed by value.
 _INDEXES = {PACKAGE / "__init__.py", PACKAGE / "backends" / "catalog.py"}
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        state = hashlib.sha256()
-        for block in iter(lambda: file.read(2**20), b""):
-            state.update(block)
-    return state.hexdigest()[:20]
 
 
 class Sources:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
@@ -112,18 +111,16 @@ def dots(caption: tuple[str, str], rows: pd.DataFrame, x: Quantity, palette: Pal
 
 
 def draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str, palette: Palette) -> None:
-    looks = [palette[name] for name in rows["contender"]]
-    sns.scatterplot(
-        x=rows[x].to_numpy(float),
-        y=rows[y].to_numpy(float),
-        style=[look.marker for look in looks],
-        markers={look.marker: look.marker for look in looks},
-        facecolor=[look.fill for look in looks],
-        edgecolor=[look.colour for look in looks],
-        s=26 if len(rows) <= 60 else 12,
-        linewidth=0.9,
-        legend=False,
-        rasterized=len(rows) > _MOST_VECTOR_POINTS,
-        zorder=3,
-        ax=axes,
-    )
+    names, points = rows["contender"].to_numpy(object), rows[[x, y]].to_numpy(float)
+    for name in dict.fromkeys(names):
+        axes.scatter(
+            points[names == name, 0],
+            points[names == name, 1],
+            marker=palette[name].marker,
+            facecolor=palette[name].fill,
+            edgecolor=palette[name].colour,
+            s=26 if len(rows) <= 60 else 12,
+            linewidth=0.9,
+            rasterized=len(rows) > _MOST_VECTOR_POINTS,
+            zorder=3,
+        )

@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from benchgrid.analysis.cases import annotate, timed
-from benchgrid.analysis.verdicts import verdicts
+from benchgrid.analysis.verdicts import named_verdicts, with_defeats
 from benchgrid.report.markup import MOST_ROWS, tag
 from benchgrid.report.palette import Palette
 from benchgrid.results.tables import read_table
@@ -22,11 +22,13 @@ _MOST_ROWS_OF_A_KIND = 4000
 
 
 class Report:
-    def __init__(self, summary: pd.DataFrame, machines: pd.DataFrame) -> None:
+    def __init__(
+        self, summary: pd.DataFrame, verdicts: pd.DataFrame, machines: pd.DataFrame
+    ) -> None:
         self.machines = machines
         self.rows = annotate(summary)
-        self.timed = timed(self.rows)
-        self.verdicts = verdicts(self.rows)
+        self.verdicts = named_verdicts(self.rows, verdicts)
+        self.timed = with_defeats(timed(self.rows), self.verdicts)
         self.palette = Palette(self.rows)
         # Those with a section of their own.
         self.workloads = list(self.timed["workload"].unique()[:_MOST_WORKLOADS])
@@ -45,7 +47,7 @@ class Report:
 
     @classmethod
     def read(cls, run: str | Path) -> Report:
-        return cls(read_table(Path(run), "summary"), read_table(Path(run), "machines"))
+        return cls(*(read_table(Path(run), name) for name in ("summary", "verdicts", "machines")))
 
     def anchor(self, workload: str) -> str:
         plain = re.fullmatch(r"[A-Za-z]\w*", workload, re.ASCII)

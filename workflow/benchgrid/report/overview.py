@@ -7,14 +7,13 @@ from itertools import groupby, islice
 from typing import Any
 
 import pandas as pd
-import seaborn as sns
 from markupsafe import Markup
-from matplotlib.colors import to_hex
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from benchgrid.analysis import units
 from benchgrid.analysis.ranking import Ranking, rank
 from benchgrid.analysis.units import counted, listed
-from benchgrid.analysis.verdicts import Outcome
+from benchgrid.judge.standings import Verdict
 from benchgrid.report.context import Report
 from benchgrid.report.markup import (
     Cell,
@@ -35,33 +34,29 @@ _MOST_SETTINGS = 12
 _MOST_CHIPS_IN_ROW = 9
 _MOST_CHIPS = 2400
 # Dark is fast. One hue, so that it reads the same without colour vision.
-_SHADES = sns.blend_palette(["#5a9fe0", "#a9cdf0", "#e0ecf9", "#f7f9fb"], as_cmap=True)
+_SHADES = LinearSegmentedColormap.from_list("", ["#5a9fe0", "#a9cdf0", "#e0ecf9", "#f7f9fb"])
 _PALEST_SLOWDOWN = 10
 
 
 def heading(report: Report) -> Markup:
     rows, machines = report.rows, report.machines
     faults = rows["status"].isin(["wrong", "crashed", "timeout", "out_of_memory"]).sum()
-    noisy = report.timed["noisy"].sum()
+    noisy = (report.verdicts["verdict"] == Verdict.TOO_NOISY).sum()
     facts = [
         listed(list(rows["machine"].unique())),
         listed(list(report.timed["dtype"].unique())),
         max(machines["measured_until"].dropna(), default="")[:10],
         tag("a", f"{len(report.timed):,} of {counted(len(rows), 'cell')} ok", href="#statuses"),
         tag("a", f"{faults:,} failed", href="#statuses") if faults else "",
-        tag("a", f"{noisy:,} noisy", href="#noise") if noisy else "",
+        tag("a", f"{counted(noisy, 'contest')} too noisy", href="#noise") if noisy else "",
     ]
     alert = ""
     if report.timed.empty:
         alert = "No cell is ok, so there is nothing to rank. The reasons are below."
     elif (report.timed["rounds"] < 2).all():
-        alert = (
-            "One round cannot measure noise, so this run names no winner. Set rounds to 3 or more."
-        )
-    elif noisy > _MOST_NOISY_SHARE * len(report.timed):
-        alert = (
-            "Many cells are noisy. Measure again on an idle machine before you rely on these times."
-        )
+        alert = "One round cannot measure noise, so this run names no winner. Set rounds to auto."
+    elif noisy > _MOST_NOISY_SHARE * len(report.verdicts):
+        alert = "Many contests are too noisy. Give them time with rounds: auto, or an idle machine."
     return tag(
         "header",
         tag("h1", "Which framework is fastest?"),
@@ -98,7 +93,7 @@ def _overview(report: Report, rows: pd.DataFrame) -> Markup:
         if name in report.workloads
     }
     judged = report.verdicts[report.verdicts["setting"] == rows["setting"].iloc[0]]
-    wins = judged.loc[judged["outcome"] == Outcome.WINNER, "leaders"].map(min).value_counts()
+    wins = judged.loc[judged["verdict"] == Verdict.WINNER, "leaders"].map(min).value_counts()
     lines: list[list[Cell]] = [
         [
             report.palette.name(name),
@@ -194,7 +189,7 @@ def _chips(report: Report, series: pd.DataFrame) -> list[Markup]:
     rows = list(series.itertuples())
     if len(rows) <= _MOST_CHIPS_IN_ROW:
         return [_chip(report, [row]) for row in rows]
-    stretches = [list(own) for _, own in groupby(rows, lambda row: (row.outcome, set(row.leaders)))]
+    stretches = [list(own) for _, own in groupby(rows, lambda row: (row.verdict, set(row.leaders)))]
     if len(stretches) <= _MOST_CHIPS_IN_ROW:
         return [_chip(report, stretch) for stretch in stretches]
     step = math.ceil(len(rows) / (_MOST_CHIPS_IN_ROW - 1))
@@ -204,30 +199,30 @@ def _chips(report: Report, series: pd.DataFrame) -> list[Markup]:
 
 def _chip(report: Report, stretch: list[Any]) -> Markup:
     first, last = stretch[0], stretch[-1]
-    outcome, leaders = Outcome(first.outcome), first.leaders
+    outcome, leaders = first.verdict, first.leaders
     if len(stretch) > 1:
         label = f"{first.size_label} to {last.size_label}"
     else:
         label = " · ".join(
             filter(None, [first.size_label, leaders and units.seconds(first.median_s)])
         )
-    if outcome == Outcome.WINNER:
+    if outcome == Verdict.WINNER:
         least = min(stretch, key=lambda row: row.margin)
         margin = f"{'≥ ' if len(stretch) > 1 else ''}{units.ratio(least.margin)}"
         verdict = join(
             report.palette.name(leaders[0]), margin, " ", tag("small", f"vs {least.runner_up}")
         )
     else:
-        shown = leaders[:1] if outcome == Outcome.ONE_ROUND else leaders[:3]
-        more = len(leaders) - 3 if outcome != Outcome.ONE_ROUND else 0
-        word = "led the one round" if outcome == Outcome.ONE_ROUND else outcome.value
+        shown = leaders[:1] if outcome == Verdict.ONE_ROUND else leaders[:3]
+        more = len(leaders) - 3 if outcome != Verdict.ONE_ROUND else 0
+        word = "led the one round" if outcome == Verdict.ONE_ROUND else outcome
         verdict = join(
             tag("i", word),
             " ",
             *map(report.palette.name, shown),
             tag("small", f"+{more}") if more > 0 else "",
         )
-    won = outcome == Outcome.WINNER
+    won = outcome == Verdict.WINNER
     return tag(
         "div",
         tag("small", label, class_="size"),

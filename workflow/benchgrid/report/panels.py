@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
-import seaborn as sns
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -27,7 +27,7 @@ from benchgrid.report.markup import tag
 
 WIDTH, HEIGHT = 4.6, 3.0
 THEME = {
-    **sns.axes_style("whitegrid"),
+    **mpl.style.library["seaborn-v0_8-whitegrid"],
     "axes.edgecolor": "#c5cad3",
     "axes.labelcolor": "#4b5563",
     "axes.spines.right": False,
@@ -38,6 +38,8 @@ THEME = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "xtick.color": "#4b5563",
+    "xtick.major.pad": 7,
+    "ytick.major.pad": 7,
     "ytick.color": "#4b5563",
 }
 

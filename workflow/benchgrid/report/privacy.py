@@ -43,9 +43,9 @@ _FOLDERS = re.compile(
 _HOME = re.compile(r"(?:/home|/Users|/users)/([\w.-]+)|(?<![\w~])~([a-z][\w.-]*)/")
 # Shorter values, such as "1" or "true", would match text that has nothing to do with them.
 _SHORTEST_SECRET = 6
-_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode"]
+_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode", "implementation"]
 _NOBODY = {"root", "home", "localhost"}
-_JSON_COLUMNS = ["params", "details", "gpus", "peaks", "software"]
+_JSON_COLUMNS = ["params", "details", "gpus", "peaks", "software", "tied"]
 
 
 class Redactor:
@@ -84,7 +84,7 @@ class Redactor:
         cleaners |= dict.fromkeys(_JSON_COLUMNS, self._json)
         cleaned = frame[TABLES[name].names].copy()
         for field in TABLES[name]:
-            if field.type == "string" and field.name not in _FIXED_WORDS:
+            if field.type == "string" and field.name not in [*_FIXED_WORDS, "verdict"]:
                 clean, column = cleaners.get(field.name, self._text), frame[field.name]
                 cleaned[field.name] = column.map(
                     {text: clean(text) for text in column.dropna().unique()}

@@ -8,9 +8,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from benchgrid.analysis import units
+from benchgrid.analysis.cases import NOISY_LOG_SD
 from benchgrid.analysis.machines import entries
-from benchgrid.analysis.statistics import NOISY_LOG_SD
 from benchgrid.analysis.units import counted, listed
+from benchgrid.judge.standings import Verdict
 from benchgrid.report.context import Report
 from benchgrid.report.markup import (
     Cell,
@@ -37,6 +38,7 @@ _SOFTWARE = {
 _FILES = {
     "summary.csv": "every cell, for a spreadsheet",
     "summary.parquet": "the same, with its types",
+    "verdicts.parquet": "the verdict of every contest",
     "samples.parquet": "every raw sample",
     "machines.parquet": "hardware, software, config and recipes",
     "report.ipynb": "the notebook that made this page",
@@ -55,7 +57,14 @@ def sections(report: Report) -> list[Section]:
 def _noise(report: Report) -> Markup:
     rows = report.timed
     noisy = rows[rows["noisy"]].sort_values("log_sd", ascending=False)
-    rounds = " or ".join(map(units.number, sorted(rows["rounds"].dropna().unique())))
+    rounds = " to ".join(map(units.number, sorted({rows["rounds"].min(), rows["rounds"].max()})))
+    undecided = report.verdicts[report.verdicts["verdict"] == Verdict.TOO_NOISY]
+    pairing = (
+        "Rivals took turns of a few milliseconds, so a change in the machine's speed met them "
+        "alike. Verdicts and ratios come from those turns, and are far steadier than the times."
+    )
+    if not report.verdicts["paired"].dropna().all():
+        pairing = "Some rivals were timed apart, so the machine's drift may be in their ratios."
     spread = "One round gives no interval."
     if rows["log_sd"].notna().any():
         spread = (
@@ -70,9 +79,29 @@ def _noise(report: Report) -> Markup:
             f"rounds ({rounds} here), and leaves out the first call. Bars are 95% intervals, by "
             "Student's t on those rounds."
         ),
-        paragraph(
-            spread, " More rounds, on an idle machine, would steady those." if len(noisy) else ""
-        ),
+        paragraph(pairing),
+        folded(
+            f"{counted(len(undecided), 'contest')} too noisy",
+            table(
+                ["Workload", "Case", "Not told apart", "Margin", "95% interval", "Rounds"],
+                (
+                    [
+                        row.workload,
+                        tag(
+                            "span", ", ".join(filter(None, [row.case, row.setting])), class_="case"
+                        ),
+                        listed(row.leaders),
+                        Number(row.margin, units.ratio),
+                        Number.between(row.margin_low, row.margin_high, units.ratio),
+                        Number(row.rounds, units.number),
+                    ]
+                    for row in undecided.itertuples()
+                ),
+            ),
+        )
+        if len(undecided)
+        else "",
+        paragraph(spread),
         folded(
             counted(len(noisy), "noisy cell"),
             table(

@@ -99,7 +99,6 @@ def _with_throughput(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         rate=work / rows["median_s"],
         rate_low=work / rows["ci_high_s"],
         rate_high=work / rows["ci_low_s"],
-        slowdown=rows["median_s"] / rows.groupby(CONTEST)["median_s"].transform("min"),
     ), chosen.unit
 
 
@@ -148,6 +147,7 @@ def _results(report: Report, rows: pd.DataFrame, unit: str) -> Markup:
         "Time",
         "95% interval",
         "Over best",
+        "Its interval",
         "Throughput",
         "First call",
         "Peak memory",
@@ -162,7 +162,8 @@ def _results(report: Report, rows: pd.DataFrame, unit: str) -> Markup:
                 *report.names(row),
                 Number(row.median_s, units.seconds),
                 Number.between(row.ci_low_s, row.ci_high_s, units.seconds),
-                Number(row.slowdown, units.ratio),
+                Number(row.ratio, units.ratio),
+                Number.between(row.ratio_low, row.ratio_high, units.ratio),
                 Number(row.rate, partial(units.si, unit=unit)),
                 Number(row.first_call_s, units.seconds),
                 Number(row.peak_memory_bytes, units.memory),

@@ -1,134 +1,96 @@
-"""Raw files joined onto the plan, so that every cell has a row whatever became of it."""
+"""Stored rounds joined onto the plan, so that every cell has a row whatever became of it."""
 
 from __future__ import annotations
 
 import datetime
 import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchgrid.cells import DTYPE_BYTES, Status
-from benchgrid.errors import UserError
-from benchgrid.files import atomically, read_json
-from benchgrid.locations import RESULTS, SCHEDULE
+from benchgrid.files import digest, read_json
+from benchgrid.judge import standings
+from benchgrid.judge.standings import Standings
 from benchgrid.measure.machine import Machine
 from benchgrid.plan.config import as_yaml
-from benchgrid.plan.plan import PlannedCase
-from benchgrid.plan.raw import Record, lane_files, missing_rounds
-from benchgrid.plan.schedule import Lane, Schedule
+from benchgrid.plan.schedule import Schedule
+from benchgrid.plan.store import Store
+from benchgrid.records import Contest, Entrant, Result, Round, Rules
+from benchgrid.results import verdicts
 from benchgrid.results.rounds import combine_rounds
-from benchgrid.results.schema import MACHINES, ROW_COLUMNS, SUMMARY
-from benchgrid.results.tables import Tables, write_tables
+from benchgrid.results.schema import CONTEST_COLUMNS, MACHINES, ROW_COLUMNS, SUMMARY
+from benchgrid.results.tables import Tables
 
 _ROUND_COLUMNS = ["round", "calls", "started_at", "finished_at"]
+_SOFTWARE = ["framework_version", "python", "numpy", "blas", "blas_kernel", "cuda", "cudnn"]
 
 
 @dataclass
-class Gathered:
-    schedule: Schedule
-    run: Path
-    # False if a round that should have a file has none, so that the next run makes it.
-    complete: bool = True
-    files: list[str] = field(default_factory=list)
-    _rows: dict[tuple[Any, ...], dict[str, Any]] = field(default_factory=dict)
-    # For each stored round: its row's number, the values of _ROUND_COLUMNS, and its samples.
+class Rows:
+    """The tables in the making."""
+
+    descriptions: Mapping[str, str]
+    _cells: list[dict[str, Any]] = field(default_factory=list)
+    # For each result: its row's number, the values of _ROUND_COLUMNS, its samples and their heats.
     _rounds: list[tuple[Any, ...]] = field(default_factory=list)
-    _machines: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _software: dict[str, dict[tuple[str, str], Any]] = field(default_factory=dict)
+    _moments: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def add_lane(self, lane: Lane) -> None:
-        plan, probed = self.schedule.plan, self.schedule.probed[lane.device_kind]
-        stores = [] if lane.refusal else lane_files(self.schedule, lane, self.run)
-        for planned in plan.cases:
-            found = [(files, files.read(planned)) for files in stores]
-            found = [(files, records) for files, records in found if records]
-            missing = missing_rounds([records for _, records in found], int(plan.config["rounds"]))
-            failure = lane.refusal
-            if missing and not failure:
-                self.complete = False
-                failure = (Status.CRASHED, f"round {missing[0]} has no result; run it again")
-            if failure:
-                self._add(
-                    lane, planned, probed, [{"status": failure[0].value, "reason": failure[1]}]
-                )
-                continue
-            for files, records in found:
-                self._add(lane, planned, files.machine, list(records.values()))
-                self.files += [
-                    str(path) for n, path in files.paths(planned).items() if n in records
-                ]
-
-    def _add(
-        self, lane: Lane, planned: PlannedCase, machine: Machine, records: list[Record]
-    ) -> None:
-        case, work, environment = planned.case, planned.work, self.schedule.environment(lane)
-        threads = machine.threads_for(lane.threads)
-        params = json.dumps(case.params, sort_keys=True)
-        cell = (case.workload, params, case.phase, environment.name, lane.device, lane.dtype)
-        key = (*cell, threads, machine.name)
-        if key in self._rows:
-            return  # on this node, `all` is a count that was also asked for
-        row = {**dict(zip(ROW_COLUMNS, key)), **combine_rounds(records)}
+    def add(
+        self,
+        contest: Contest,
+        entrant: Entrant,
+        software: Mapping[str, Any],
+        rounds: Sequence[Round],
+        failure: Result | None = None,
+    ) -> int:
+        """Returns the row's number. `software` has its backend, variables and any recipe."""
+        case, work = contest.task.case, contest.task.work
+        rounds = [one for one in rounds if entrant.key in one.results]
+        results = [one.results[entrant.key] for one in rounds] + ([failure] if failure else [])
+        names = (case.workload, json.dumps(case.params, sort_keys=True), case.phase)
+        setting = (entrant.environment, entrant.device, contest.dtype, contest.threads)
+        row: dict[str, Any] = dict(
+            zip(ROW_COLUMNS, (*names, *setting, contest.machine)), **combine_rounds(results)
+        )
         elements = row.pop("elements") if work.elements is None else work.elements
         row.update(
-            backend=environment.backend.name,
-            description=self.schedule.plan.descriptions[case.workload],
+            backend=software["backend"],
+            description=self.descriptions[case.workload],
             data=work.data,
             flops=work.flops,
-            bytes=work.bytes or (elements or 0) * DTYPE_BYTES[lane.dtype] or None,
+            bytes=work.bytes or (elements or 0) * DTYPE_BYTES[contest.dtype] or None,
         )
         if row["status"] == Status.OK:
             row["samples_per_s"] = work.samples and work.samples / row["median_s"]
-            for one in records:
-                values = (
-                    one["round"],
-                    one["calls_per_sample"],
-                    one["started_at"],
-                    one["finished_at"],
-                )
-                self._rounds.append((len(self._rows), *values, np.array(one["per_call_s"])))
-        self._rows[key] = row
-        self._note_machine(lane, machine, records)
+            for number, (one, result) in enumerate(zip(rounds, results), 1):
+                heats = np.repeat(list(result.heats), list(map(len, result.heats.values())))
+                values = (number, result.calls_per_sample, one.started_at, one.finished_at)
+                self._rounds.append((len(self._cells), *values, np.array(result.samples), heats))
+        self._cells.append(row)
+        self._moments[contest.machine] += [t for r in rounds for t in (r.started_at, r.finished_at)]
+        known = self._software.setdefault(contest.machine, {})
+        if software.get("recipe") and not entrant.refusal:
+            place = {
+                "environment": entrant.environment,
+                "device": entrant.device,
+                "backend": software["backend"],
+            }
+            seen = known.setdefault(setting[:2], {**place, **dict.fromkeys(_SOFTWARE), **software})
+            seen.update({key: seen[key] or results[-1].observed.get(key) for key in _SOFTWARE})
+        return len(self._cells) - 1
 
-    def _note_machine(self, lane: Lane, machine: Machine, records: list[Record]) -> None:
-        noted = self._machines.setdefault(
-            machine.name, {"machine": machine, "peaks": {}, "software": {}, "span": []}
-        )
-        times = [one[end] for one in records for end in ("started_at", "finished_at") if end in one]
-        if times:
-            noted["span"] = [min([*times, *noted["span"]]), max([*times, *noted["span"]])]
-        if lane.installation is None:
-            return
-        environment, last = self.schedule.environment(lane), records[-1]
-        if lane.device == "cpu":
-            noted["peaks"][lane.dtype, lane.threads] = lane
-        software = noted["software"].setdefault(
-            (environment.name, lane.device),
-            {
-                "environment": environment.name,
-                "device": lane.device,
-                "backend": environment.backend.name,
-                **dict.fromkeys(["framework_version", "python", "numpy"]),
-                **dict.fromkeys(["blas", "blas_kernel", "cuda", "cudnn"]),
-                "variables": environment.variables,
-                "recipe": lane.installation.resolved_recipe,
-            },
-        )
-        seen = {**last, **last.get("observed", {})}
-        software.update({name: seen.get(name) for name, old in software.items() if old is None})
+    def summary(self) -> pd.DataFrame:
+        summary = pd.DataFrame(self._cells, columns=SUMMARY.names)
+        return summary.assign(implementation=verdicts.implementations(summary))
 
-    def tables(self) -> Tables:
-        summary = pd.DataFrame(list(self._rows.values()), columns=SUMMARY.names)
-        machines = [self._machine_row(**noted) for noted in self._machines.values()]
-        return Tables(
-            summary, self._samples(summary), pd.DataFrame(machines, columns=MACHINES.names)
-        )
-
-    def _samples(self, summary: pd.DataFrame) -> pd.DataFrame:
-        rounds = pd.DataFrame(self._rounds, columns=["row", *_ROUND_COLUMNS, "seconds"])
+    def samples(self, summary: pd.DataFrame) -> pd.DataFrame:
+        rounds = pd.DataFrame(self._rounds, columns=["row", *_ROUND_COLUMNS, "seconds", "heat"])
         counts = rounds["seconds"].map(len).to_numpy(dtype=int)
         of_round = np.repeat(np.arange(len(rounds)), counts)
         # As categories, since there can be millions of rows.
@@ -138,67 +100,86 @@ class Gathered:
             samples[column] = rounds[column].to_numpy()[of_round]
         samples["sample"] = np.arange(len(of_round)) - (np.cumsum(counts) - counts)[of_round]
         samples["seconds"] = np.concatenate([np.empty(0), *rounds["seconds"]])
+        samples["heat"] = np.concatenate([np.empty(0, int), *rounds["heat"]])
         return samples
 
-    def _machine_row(
-        self, machine: Machine, peaks: dict[Any, Lane], software: dict[Any, Any], span: list[float]
-    ) -> dict[str, Any]:
-        files = {self.run / self.schedule.peaks_file(lane, machine) for lane in peaks.values()}
-        measured = [one for one in map(read_json, sorted(files)) if one and "flops_per_s" in one]
-        dates = [datetime.datetime.fromtimestamp(round(end), datetime.UTC) for end in span]
-        return {
-            **vars(machine),
-            "machine": machine.name,
-            "gpus": json.dumps(machine.gpus),
-            "peaks": json.dumps(measured),
-            "software": json.dumps(list(software.values())),
-            "config": as_yaml(self.schedule.plan.config),
-            "benchgrid_version": self.schedule.plan.version,
-            "run_id": self.schedule.site.run_id,
-            **dict(zip(["measured_from", "measured_until"], [date.isoformat() for date in dates])),
-        }
-
-    def recipes(self) -> dict[str, str]:
-        """A file name for each environment that was found, and its resolved recipe."""
-        return {
-            ".".join(self.schedule.lane_name(lane, self.schedule.probed["cpu"]).split(".")[:2]): (
-                lane.installation.resolved_recipe
-            )
-            for lane in self.schedule.lanes
-            if lane.installation
-        }
+    def machines(
+        self, found: Iterable[tuple[Machine, list[Any]]], config: Mapping[str, Any], version: str
+    ) -> pd.DataFrame:
+        """`found` has each machine with its peaks. One that has no row here is left out."""
+        rows = {}
+        for machine, peaks in (one for one in found if one[0].name in self._software):
+            moments = self._moments[machine.name]
+            span = [min(moments), max(moments)] if moments else []
+            dates = [datetime.datetime.fromtimestamp(round(end), datetime.UTC) for end in span]
+            rows[machine.name] = {
+                **vars(machine),
+                "machine": machine.name,
+                "gpus": json.dumps(machine.gpus),
+                "peaks": json.dumps([one for one in peaks if one and "flops_per_s" in one]),
+                "software": json.dumps(list(self._software[machine.name].values())),
+                "config": as_yaml(config),
+                "benchgrid_version": version,
+                "run_id": digest(span[:1])[:12],
+                **dict(zip(["measured_from", "measured_until"], (d.isoformat() for d in dates))),
+            }
+        return pd.DataFrame(list(rows.values()), columns=MACHINES.names)
 
 
-def _gathered(schedule: Schedule, run: Path) -> Gathered:
-    gathered = Gathered(schedule, run)
-    for lane in schedule.lanes:
-        gathered.add_lane(lane)
-    return gathered
-
-
-def gather(run: Path) -> Tables:
-    """The tables of a run's raw results, which may have been measured on another host."""
-    schedule = Schedule.read(run)
-    if schedule is None:
-        raise UserError(
-            f"{run}: there is no {SCHEDULE} that this benchgrid can read. "
-            "Name the folder that holds results/, and copy all of it."
+def gather(schedule: Schedule, store: Store) -> Tables:
+    plan, rules = schedule.plan, schedule.plan.rules
+    rows, environments = Rows(plan.descriptions), {one.name: one for one in plan.environments}
+    contests: list[Standings[int]] = []
+    settings: dict[tuple[str, str, int], None] = {}
+    for _, _, contest, stored in store.contests(schedule):
+        settings[contest.machine, contest.dtype, contest.threads] = None
+        counted, latest = (
+            standings.counted_rounds(contest, stored, rules),
+            standings.latest_results(stored),
         )
-    return _gathered(schedule, run).tables()
+        timed = {}
+        for entrant in contest.entrants:
+            environment = environments[entrant.environment]
+            found = schedule.installations[environment.name].get(entrant.device[:3])
+            software = {"backend": environment.backend.name, "variables": environment.variables}
+            recipe = {"recipe": found.resolved_recipe} if found else {}
+            failure = entrant.refusal or _failure(latest.get(entrant.key), counted, entrant)
+            row = rows.add(contest, entrant, {**software, **recipe}, counted, failure)
+            if failure is None:
+                timed[entrant.key] = row
+        if timed:
+            contests.append(_by_row(timed, counted, rules))
+    summary = rows.summary()
+    summary, judged = verdicts.judged(summary, _across_nodes(summary, contests, rules))
+    machines = [machine for node in schedule.nodes for machine in store.machines(schedule, node)]
+    with_peaks = (
+        (machine, [read_json(store.peaks_file(*one)) for one in settings if one[0] == machine.name])
+        for machine in machines
+    )
+    machine_rows = rows.machines(with_peaks, plan.config, plan.version)
+    return Tables(summary, judged, rows.samples(summary), machine_rows)
 
 
-def gather_and_write(schedule: Schedule) -> Gathered:
-    gathered = _gathered(schedule, Path())
-    tables = gathered.tables()
-    if schedule.plan.offline_runs:
-        from benchgrid.results.merge import merge_tables
+def _failure(latest: Result | None, counted: Sequence[Round], entrant: Entrant) -> Result | None:
+    if latest and latest.status is not Status.OK:
+        return latest
+    if not any(entrant.key in one.results for one in counted):
+        return Result(Status.CRASHED, "it has no round of its current code; run it again")
+    return None
 
-        tables = merge_tables([tables, *(gather(Path(run)) for run in schedule.plan.offline_runs)])
-    write_tables(Path(), tables)
-    recipes = gathered.recipes()
-    for stale in (RESULTS / "envs").glob("*.yaml"):
-        stale.unlink()
-    for name, recipe in recipes.items():
-        with atomically(RESULTS / "envs" / f"{name}.yaml") as partial:
-            partial.write_text(recipe, encoding="utf-8")
-    return gathered
+
+def _by_row(timed: Mapping[str, int], rounds: Sequence[Round], rules: Rules) -> Standings[int]:
+    found = standings.standings(list(timed), rounds, rules)
+    gaps = {timed[key]: gap for key, gap in found.gaps.items()}
+    return Standings(timed[found.fastest], gaps, found.paired)
+
+
+def _across_nodes(summary: pd.DataFrame, races: verdicts.Judged, rules: Rules) -> verdicts.Judged:
+    """A cluster's CPU and GPU nodes may be alike, and then one contest was raced in two jobs."""
+    contest = summary.groupby(CONTEST_COLUMNS, sort=False).ngroup().to_numpy()
+    parts = np.bincount([contest[one.fastest] for one in races], minlength=len(summary))
+    if not (parts > 1).any():
+        return races
+    apart = verdicts.unpaired_standings(summary, rules.resolution)
+    whole = [one for one in races if parts[contest[one.fastest]] == 1]
+    return whole + [one for one in apart if parts[contest[one.fastest]] > 1]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_KEY = b"benchgrid.format_version"
 
 # Together they name one row of the summary.
 CELL_COLUMNS = ["workload", "params", "phase", "environment", "device", "dtype", "threads"]
 ROW_COLUMNS = [*CELL_COLUMNS, "machine"]
+# Together they name one contest.
+CONTEST_COLUMNS = ["workload", "params", "phase", "dtype", "threads", "machine"]
+RATIO_COLUMNS = ["ratio", "ratio_low", "ratio_high"]
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -51,6 +54,21 @@ SUMMARY = _schema(
     # Whatever else the workload's kind measured, as a JSON object.
     details=_text,
     warning=_text,
+    implementation=_text,
+    **dict.fromkeys(RATIO_COLUMNS, _real),
+)
+
+VERDICTS = _schema(
+    **{name: _row[name] for name in CONTEST_COLUMNS},
+    verdict=_text,
+    fastest=_text,
+    # JSON: the names of the rivals that the fastest did not beat.
+    tied=_text,
+    margin=_real,
+    margin_low=_real,
+    margin_high=_real,
+    rounds=_count,
+    paired=pa.bool_(),
 )
 
 SAMPLES = _schema(
@@ -62,6 +80,7 @@ SAMPLES = _schema(
     # The round's start and end, in seconds since the epoch.
     started_at=_real,
     finished_at=_real,
+    heat=_count,
 )
 
 MACHINES = _schema(
@@ -87,4 +106,4 @@ MACHINES = _schema(
     measured_until=_text,
 )
 
-TABLES = {"summary": SUMMARY, "samples": SAMPLES, "machines": MACHINES}
+TABLES = {"summary": SUMMARY, "verdicts": VERDICTS, "samples": SAMPLES, "machines": MACHINES}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,16 +10,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchgrid import plugins
 from benchgrid.errors import UserError
 from benchgrid.files import atomically
 from benchgrid.locations import RESULTS
-from benchgrid.results.matmul_costs import write_matmul_costs
-from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, TABLES
+from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS, TABLES
+from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, implementations, judged_unpaired
+
+_NEW_IN_FORMAT_2 = {"summary": ["implementation", *RATIO_COLUMNS], "samples": ["heat"]}
 
 
 @dataclass(frozen=True)
 class Tables:
     summary: pd.DataFrame
+    verdicts: pd.DataFrame
     samples: pd.DataFrame
     machines: pd.DataFrame
 
@@ -34,7 +39,8 @@ def write_tables(run: Path, tables: Tables) -> None:
         ]
         with atomically(run / RESULTS / f"{name}.parquet") as partial:
             pq.write_table(pa.Table.from_arrays(columns, schema=schema), partial)
-    write_matmul_costs(run, tables.summary)
+    for client in plugins.bundled("tables"):
+        importlib.import_module(client).write(run, tables.summary)
 
 
 def read_tables(run: Path) -> Tables:
@@ -43,6 +49,22 @@ def read_tables(run: Path) -> Tables:
 
 
 def read_table(run: Path, name: str) -> pd.DataFrame:
+    """In the current format, whichever it was stored in."""
+    if name == "verdicts" and not (run / RESULTS / "verdicts.parquet").exists():
+        summary, version = _read(run, "summary")
+        if version == 1:
+            return from_format_1(summary)[1]
+    frame, version = _read(run, name)
+    return from_format_1(frame)[0] if version == 1 and name == "summary" else frame
+
+
+def from_format_1(summary: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary and its verdicts. Its rivals were timed apart, and are judged so."""
+    summary = summary.assign(implementation=implementations(summary))
+    return judged_unpaired(summary, FORMAT_1_RESOLUTION)
+
+
+def _read(run: Path, name: str) -> tuple[pd.DataFrame, int]:
     path = run / RESULTS / f"{name}.parquet"
     if not path.is_file():
         raise UserError(
@@ -54,18 +76,21 @@ def read_table(run: Path, name: str) -> pd.DataFrame:
         version = int((table.schema.metadata or {}).get(FORMAT_KEY, FORMAT_VERSION))
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UserError(
-            f"{path} is damaged ({error}). Delete it and run the workflow in {run} again; "
-            "nothing is measured twice."
+            f"{path} is damaged ({error}). Run the workflow in {run} again, "
+            "which makes it anew from the stored rounds."
         ) from error
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format {version}, and this benchgrid reads up to {FORMAT_VERSION}. "
             "Upgrade benchgrid."
         )
+    for column in _NEW_IN_FORMAT_2.get(name, ()) if version == 1 else ():
+        field = TABLES[name].field(column)
+        table = table.append_column(field, pa.nulls(len(table), field.type))
     missing = [column for column in TABLES[name].names if column not in table.column_names]
     if missing:
         raise UserError(
             f"{path} lacks the column {missing[0]}, so benchgrid did not write it. "
             f"Delete it and run the workflow in {run} again."
         )
-    return table.to_pandas()
+    return table.to_pandas(), version

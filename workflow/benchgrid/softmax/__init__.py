@@ -1,18 +1,28 @@
 """Where to cut a vocabulary for an adaptive softmax, from what products cost on a device."""
 
-from benchgrid.softmax.candidates import estimate_best_splits
-from benchgrid.softmax.measuring import measure_matmul_costs
-from benchgrid.softmax.model import adaptive_split_cost
-from benchgrid.softmax.optimise import SplitPlan, optimise_split
-from benchgrid.softmax.table import interpolate_matmul_cost
-from benchgrid.softmax.vocabulary import build_zipf_vocab
+from __future__ import annotations
 
-__all__ = [
-    "SplitPlan",
-    "adaptive_split_cost",
-    "build_zipf_vocab",
-    "estimate_best_splits",
-    "interpolate_matmul_cost",
-    "measure_matmul_costs",
-    "optimise_split",
-]
+import importlib
+from typing import Any
+
+# Imported on demand, since a worker that loads the planner's workloads has only NumPy.
+_HOMES = {
+    "SplitPlan": "optimise",
+    "adaptive_split_cost": "model",
+    "build_zipf_vocab": "vocabulary",
+    "estimate_best_splits": "candidates",
+    "interpolate_matmul_cost": "cost_table",
+    "measure_matmul_costs": "measuring",
+    "optimise_split": "optimise",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,9 +8,9 @@ from typing import Any, Mapping
 
 import numpy as np
 
+from benchgrid.softmax.cost_table import MatmulCost, Table
 from benchgrid.softmax.ladder import check_whole
 from benchgrid.softmax.model import ProductModel, tail_widths
-from benchgrid.softmax.table import MatmulCost, Table
 from benchgrid.softmax.vocabulary import cumulative_mass, zipf_counts
 
 # Each tail is this much larger than the cluster before it, and this much rarer.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,16 @@ import numpy as np
 
 from benchgrid.backends.catalog import all_backends
 from benchgrid.cells import DTYPE_BYTES, Case, Status, Target
-from benchgrid.environments.interpreter import entering
 from benchgrid.errors import Unavailable, did_you_mean
-from benchgrid.measure import bench
-from benchgrid.measure.connection import Launch
-from benchgrid.measure.gpus import visible_gpus
+from benchgrid.measure.engine import Engine, cell_launch
 from benchgrid.measure.machine import this_machine
-from benchgrid.measure.supervisor import Supervisor
+from benchgrid.measure.references import Folders
 from benchgrid.measure.system import available_memory_bytes
+from benchgrid.records import Contest, Entrant, Launch, Result, Rules, Task
 from benchgrid.softmax.ladder import REPEATS, check_limits, check_whole
+from benchgrid.workloads.base import Work
 
-_TIMEOUT_S, _BUDGET_S = 6 * 3600, 0.01
+_ONE_ROUND = Rules(rounds=1, resolution=0, time_limit_s=0, budget_s=0.01, timeout_s=6 * 3600)
 # A float64 array and its reference, at the least.
 _HOST_BYTES_PER_ENTRY = 16
 
@@ -60,12 +58,14 @@ def measure_matmul_costs(
         raise Unavailable(f"The costs cannot be measured: {refusal}.")
     params = {"max_batch": batch, "max_hidden": hidden, "max_classes": classes}
     case = Case("matmul_cost", {**params, "repeats": int(repeats)})
-    values = _measure(_launch(backend, device, dtype, threads, conda), case)
-    setting = [f"{backend} {values['framework_version']}", device, dtype, f"threads={threads}"]
+    task = Task(case, "benchgrid.softmax.workloads.matmul_cost", "matmul_cost", Work(), "costs")
+    entrant = Entrant(backend, device, backend, _launch(backend, device, dtype, threads, conda))
+    result = _measure(Contest(task, dtype, threads, machine.name, (entrant,), "costs"))
+    framework = f"{backend} {result.observed['framework_version']}"
     return {
-        **values["details"],
-        "measured_on": [*setting, machine.name],
-        "warnings": [values["warning"].partition(";")[0]] if values["warning"] else [],
+        **result.details,
+        "measured_on": [framework, device, dtype, f"threads={threads}", machine.name],
+        "warnings": [result.warning.partition(";")[0]] if result.warning else [],
     }
 
 
@@ -85,34 +85,24 @@ def _launch(
     folder = Path(conda).resolve() if conda else None
     if folder and not (folder / "bin" / "python").exists():
         raise ValueError(f"{conda} has no bin/python. Name the folder of an environment.")
-    gpu = visible_gpus()[int(device[4:])].uuid if kind == "gpu" else ""
-    return bench.cell_launch(
-        backends[backend],
-        Target(kind, dtype, threads),
-        {**(entering(folder) if folder else {}), "CUDA_VISIBLE_DEVICES": gpu},
-        python=str(folder / "bin" / "python") if folder else sys.executable,
+    return cell_launch(
+        backends[backend], Target(kind, dtype, threads), str(folder) if folder else None
     )
 
 
-def _measure(launch: Launch, case: Case) -> dict[str, Any]:
-    scratch = Path(tempfile.mkdtemp(prefix="benchgrid-"))
-    log, files = scratch / "measure.log", (scratch / "reference.json", scratch / "inputs.json")
-    task = bench.Task(case, "benchgrid.workloads.matmul_cost", "matmul_cost", *files, log)
-    names_log = False
+def _measure(contest: Contest) -> Result:
+    scratch, names_log = Path(tempfile.mkdtemp(prefix="benchgrid-")), False
     try:
-        with Supervisor(bench.reference_launch()) as supervisor:
-            bench.make_references(supervisor, [task], _TIMEOUT_S)
-        with Supervisor(launch) as supervisor:
-            [(_, outcome)] = bench.measure_rounds(supervisor, [task], _BUDGET_S, _TIMEOUT_S)
-        names_log = str(log) in (outcome.reason or "")
+        folders = Folders(scratch / "references", scratch / "inputs", scratch)
+        [(_, only_round)] = Engine(_ONE_ROUND, folders).race([contest])
+        [result] = only_round.results.values()
+        names_log = str(scratch) in (result.reason or "")
     finally:
         if not names_log:
             shutil.rmtree(scratch)
-    if outcome.status is not Status.OK:
-        raise Unavailable(
-            f"The costs were not measured ({outcome.status.value}): {outcome.reason}."
-        )
-    return outcome.values
+    if result.status is not Status.OK:
+        raise Unavailable(f"The costs were not measured ({result.status.value}): {result.reason}.")
+    return result
 
 
 def _device_name(device: str) -> str:

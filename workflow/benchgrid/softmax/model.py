@@ -7,8 +7,8 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from benchgrid.softmax.cost_table import MatmulCost, Table, term_cost, times
 from benchgrid.softmax.ladder import check_whole
-from benchgrid.softmax.table import MatmulCost, Table, term_cost, times
 
 ProductCost = Callable[[Any, Any, Any], Any]
 

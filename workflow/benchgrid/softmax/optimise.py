@@ -11,9 +11,9 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from benchgrid.softmax.candidates import candidate_ends, first_cheapest
+from benchgrid.softmax.cost_table import Table
 from benchgrid.softmax.ladder import check_whole
 from benchgrid.softmax.model import ProductModel, model_of, tail_widths
-from benchgrid.softmax.table import Table
 from benchgrid.softmax.vocabulary import cumulative_mass
 
 EXACT, COARSE_TO_FINE = "exact", "coarse-to-fine"

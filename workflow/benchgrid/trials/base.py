@@ -33,8 +33,6 @@ class Needs:
 class Trial(abc.ABC):
     call: Call
     needs = Needs()
-    # The time in the framework's own calls, where `details` measures more.
-    further_calls_s = 0.0
 
     @abc.abstractmethod
     def check(self, run: Callable[[], Any]) -> Finding:

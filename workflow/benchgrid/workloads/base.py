@@ -34,13 +34,19 @@ class Work:
 
 
 class Workload(abc.ABC):
-    """A family of cases.
-
-    `kind` names the modules that run it (`trials.<kind>`) and that know its right answer
-    (`reference.<kind>`).
-    """
+    """A family of cases. A backend's package may hold a module `<kind>.py` that runs them."""
 
     kind: str
+
+    @property
+    def trial_module(self) -> str:
+        """Its `prepare` makes the call that is timed, and the check of that call."""
+        return f"benchgrid.trials.{self.kind}"
+
+    @property
+    def reference_module(self) -> str:
+        """Its `compute` gives the right answer."""
+        return f"benchgrid.reference.{self.kind}"
 
     def __init__(
         self,
@@ -113,9 +119,11 @@ def find(source: str, name: str) -> Workload:
 
 def all_workloads(plugin_files: Sequence[str] = ()) -> dict[str, Workload]:
     """The built-in workloads, and those of plugin files that have been loaded."""
+    packages = [workloads, *map(importlib.import_module, plugins.bundled("workloads"))]
     sources = [
         importlib.import_module(module.name).__name__
-        for module in pkgutil.walk_packages(workloads.__path__, f"{workloads.__name__}.")
+        for package in packages
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     ]
     found: dict[str, Workload] = {}
     for source in [*sources, *plugin_files]:

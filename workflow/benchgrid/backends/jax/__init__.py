@@ -81,6 +81,12 @@ class Jax(Backend):
             precision = "tensorfloat32" if target.dtype == "tf32" else "highest"
             jax.config.update("jax_default_matmul_precision", precision)
 
+    def keep_compiled_in(self, folder: str) -> None:
+        if self.target.device == "cpu":  # on a GPU each compilation has its own luck in tuning
+            jax.config.update("jax_enable_compilation_cache", True)
+            jax.config.update("jax_compilation_cache_dir", folder)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
     def start(self) -> None:
         try:
             self.device = jax.devices(self.target.device)[0]

@@ -1,0 +1,95 @@
+"""Is an environment's time in a heat its time alone in a warm loop?
+
+Usage, from the checkout: python -m benchmarks.pairing [--rounds 3] [--heats 12]
+
+After each turn among all its rivals, a cell goes straight on alone, for ten times as long, and is
+sampled again. So both times meet the machine in much the same state.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+import statistics
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from benchgrid.cells import Case
+from benchgrid.measure import heats, processes
+from benchgrid.measure.effort import Effort
+from benchgrid.measure.references import make_references
+from benchgrid.plan.config import load_config
+from benchgrid.records import Contest, Rules
+from tests.support import CPU_BACKENDS, Bench
+
+CASES = {
+    "small call": Case("activation", {"function": "tanh", "units": 32, "batch": 128}),
+    "in cache": Case("add", {"count": 4, "n": 1024}),
+    "matmul": Case("matmul", {"n": 256}),
+    "long matmul": Case("matmul", {"n": 1024}),
+    "training step": Case("mnist_mlp", {"units": 100, "batch": 100}, "train_step"),
+}
+RULES = Rules(1, 0.1, 0, 0.06, 600)
+ALONE_S = 0.04
+
+
+def one_round(
+    bench: Bench, contests: list[Contest], count: int
+) -> Iterator[tuple[str, str, float]]:
+    logs = bench.folders.logs
+    workers = {e.key: processes.Worker(e.launch, logs / e.key) for e in contests[0].starters}
+    processes.start(list(workers.values()))
+    for label, contest in zip(CASES, contests):
+        task = contest.task
+        order = {"do": "prepare", "case": vars(task.case), "source": task.source}
+        cells = {
+            name: heats.Cell(
+                worker.open(task, logs / f"{name}.cell", RULES.timeout_s),
+                {**order, **bench.folders.files(task)},
+                Effort(RULES.budget_s),
+            )
+            for name, worker in workers.items()
+        }
+        heats.set_up(list(cells.values()), RULES.budget_s)
+        running = [name for name, cell in cells.items() if not cell.process.failure]
+        for heat in range(count):
+            for name in random.sample(running, len(running)):
+                cell = cells[name]
+                cell.take_turn(heat)
+                lengths = {"warming_s": ALONE_S, "sampling_s": cell.sampling_s}
+                alone = cell.process.ask("turn", **lengths, last=False)["samples"]
+                yield name, label, statistics.median(cell.heats[heat]) / statistics.median(alone)
+        for cell in cells.values():
+            cell.process.close()
+    for worker in workers.values():
+        worker.end()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--heats", type=int, default=12)
+    default = [name for name in load_config().values["environments"] if name in CPU_BACKENDS]
+    parser.add_argument("--environments", nargs="+", default=default, choices=CPU_BACKENDS)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(folder)
+        contests = bench.contests(list(map(bench.entrant, arguments.environments)), CASES.values())
+        make_references([contest.task for contest in contests], RULES, bench.folders)
+        found = pd.DataFrame(
+            (
+                row
+                for _ in range(arguments.rounds)
+                for row in one_round(bench, contests, arguments.heats)
+            ),
+            columns=["environment", "case", "ratio"],
+        )
+    table = found.pivot_table("ratio", "environment", "case", np.median, margins=True, sort=False)
+    print(f"Time in a heat over time alone, at the median:\n{table.round(3).to_string()}")
+
+
+if __name__ == "__main__":
+    main()

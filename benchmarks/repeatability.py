@@ -1,0 +1,63 @@
+"""Do separate runs of one suite name the same winners, and ratios whose intervals overlap?
+
+Usage, from the checkout: python -m benchmarks.repeatability RUN RUN [RUN...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchgrid.results.schema import CONTEST_COLUMNS
+from benchgrid.results.tables import read_table
+
+
+def ratios(run: Path) -> pd.DataFrame:
+    """Each rival against the fastest, and the fastest against each rival."""
+    rows = read_table(run, "summary").merge(read_table(run, "verdicts"), on=CONTEST_COLUMNS)
+    rows = rows[(rows["status"] == "ok") & (rows["environment"] != rows["fastest"])]
+    rows = rows[[*CONTEST_COLUMNS, "environment", "fastest", "ratio", "ratio_low", "ratio_high"]]
+    swapped = rows.assign(
+        environment=rows["fastest"],
+        fastest=rows["environment"],
+        ratio=1 / rows["ratio"],
+        ratio_low=1 / rows["ratio_high"],
+        ratio_high=1 / rows["ratio_low"],
+    )
+    both = pd.concat([rows, swapped])
+    # Each pair once. numpy and numpy-mkl, and the like, are not unlike frameworks.
+    unlike = both["environment"].str.split("-").str[0] != both["fastest"].str.split("-").str[0]
+    return both[(both["environment"] < both["fastest"]) & unlike]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("runs", type=Path, nargs="+")
+    runs = parser.parse_args().runs
+    verdicts = pd.concat(read_table(run, "verdicts") for run in runs)
+    winners = verdicts[verdicts["verdict"] == "winner"].groupby(CONTEST_COLUMNS)["fastest"].unique()
+    opposite, contests = winners[winners.map(len) > 1], verdicts.groupby(CONTEST_COLUMNS).ngroups
+    print(f"Opposite winners in {len(opposite)} of {contests} contests.")
+    for contest, names in opposite.items():
+        print(" ", *contest[:3], "or".join(f" {name} " for name in names))
+    pairs = pd.concat(
+        a.merge(b, on=[*CONTEST_COLUMNS, "environment", "fastest"])
+        for a, b in itertools.combinations(map(ratios, runs), 2)
+    )
+    close = pairs[np.abs(np.log(pairs["ratio_x"] * pairs["ratio_y"])) < 2 * np.log(1.25)]
+    for name, some in [("pairs of unlike frameworks", pairs), ("pairs within 25%", close)]:
+        overlap = some["ratio_low_x"].le(some["ratio_high_y"])
+        overlap &= some["ratio_low_y"].le(some["ratio_high_x"])
+        change = np.expm1(np.abs(np.log(some["ratio_x"] / some["ratio_y"])).median())
+        print(
+            f"The intervals overlap in {overlap.mean():.1%} of {len(some):,} {name}; "
+            f"the median ratio changes by {change:.1%}."
+        )
+
+
+if __name__ == "__main__":
+    main()

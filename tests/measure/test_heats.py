@@ -1,0 +1,124 @@
+"""The real engine, on entrants that keep a diary."""
+
+import dataclasses
+import itertools
+import subprocess
+import sys
+from collections import Counter, namedtuple
+from pathlib import Path
+
+import pytest
+
+from benchgrid.cells import Case, Status
+from benchgrid.judge.standings import standings
+from benchgrid.measure.system import usable_cpus
+from benchgrid.records import Rules
+
+pytestmark = pytest.mark.quick
+PLUGIN = Path(__file__).with_name("diary_backend.py")
+ONE_ROUND = Rules(1, 0.1, 0, 0.1, 60)
+Line = namedtuple("Line", "what name n pid parent")
+
+
+@pytest.fixture
+def race(bench, tmp_path):
+    """Takes each entrant's variables. Returns the rounds of each size, and the diary."""
+    diary = tmp_path / "diary"
+
+    def race(sizes=(3,), rules=ONE_ROUND, threads=1, **entrants):
+        usual = {"DIARY": str(diary), "CALL_S": "0.001", "MOST_ALIVE": "99"}
+        field = [
+            bench.entrant(
+                "diary",
+                name=name,
+                plugin_files=[PLUGIN],
+                threads=threads,
+                variables={**usual, "NAME": name, **{k: str(v) for k, v in own.items()}},
+            )
+            for name, own in entrants.items()
+        ]
+        rounds = bench.race(field, [Case("matmul", {"n": n}) for n in sizes], rules)
+        return rounds, [Line(*line.split()) for line in diary.read_text().splitlines()]
+
+    return race
+
+
+def stretches(lines):
+    """Who ran, each time that changed."""
+    ran = (line for line in lines if line.what != "set-up")
+    return [(name, int(n)) for (name, n), _ in itertools.groupby(ran, lambda one: one[1:3])]
+
+
+def test_rivals_take_turns_in_random_order_and_one_that_waits_runs_no_thread(race):
+    [[only]], lines = race(a={}, b={}, c={"RESIDENT": 1})
+    heats = [set(result.heats) for result in only.results.values()]
+    assert heats[0] == heats[1] == heats[2] == set(range(len(heats[0])))
+    order = [name for name, _ in stretches(lines)]
+    assert set(itertools.pairwise(order)) == set(itertools.permutations("abc", 2))
+    # A thread that ran on in another's turn would cut that into hundreds of stretches.
+    assert 2 * len(heats[0]) <= len(order) <= 3 * len(heats[0]) + 12
+
+
+def test_contests_go_in_rotation_unless_they_share_a_worker_that_does_not_fork(race, tmp_path):
+    _, lines = race([3, 4, 5], a={})
+    assert min(Counter(stretches(lines)).values()) >= 5
+    (tmp_path / "diary").unlink()
+    _, lines = race([3, 4, 5], a={"RESIDENT": 1})
+    assert stretches(lines) == [("a", 3), ("a", 4), ("a", 5)]
+
+
+def test_a_long_queue_gets_copies_of_a_worker_that_does_not_fork(race):
+    rounds, lines = race(
+        range(3, 11), dataclasses.replace(ONE_ROUND, budget_s=0.01), a={"RESIDENT": 1}
+    )
+    assert {only.results["a"].status for [only] in rounds} == {Status.OK}
+    assert len({line.pid for line in lines}) == 3
+
+
+def test_every_round_has_new_workers_and_every_contest_a_new_child(race):
+    _, lines = race([3, 4], dataclasses.replace(ONE_ROUND, rounds=3, budget_s=0.01), a={})
+    assert (len({one.pid for one in lines}), len({one.parent for one in lines})) == (6, 3)
+
+
+def test_a_long_call_is_one_call_a_turn_and_shares_heats_with_a_short_one(race):
+    [[only]], lines = race(short={}, long={"CALL_S": 0.1})
+    assert [len(turn) for turn in only.results["long"].heats.values()] == [1, 1, 1]
+    assert set(only.results["long"].heats) < set(only.results["short"].heats)
+    # The first call, one to warm up, and three turns, of which the last is checked.
+    assert Counter((one.what, one.name) for one in lines)["call", "long"] == 5
+
+
+def test_rivals_that_do_not_fit_together_race_an_anchor(race):
+    [rounds], _ = race(a={}, b={"MOST_ALIVE": 2}, c={"MOST_ALIVE": 2}, d={})
+    assert [one.status for one in rounds[0].results.values()] == [Status.OK] * 4
+    assert not set(rounds[0].results["b"].heats) & set(rounds[0].results["c"].heats)
+    assert standings(list("bc"), rounds, ONE_ROUND).paired
+
+
+def test_one_that_fits_only_alone_is_timed_but_not_paired(race):
+    [rounds], _ = race(a={}, b={"MOST_ALIVE": 1}, c={"MOST_ALIVE": 0})
+    statuses = {key: one.status for key, one in rounds[0].results.items()}
+    assert statuses == {"a": Status.OK, "b": Status.OK, "c": Status.OUT_OF_MEMORY}
+    assert not standings(list("ab"), rounds, ONE_ROUND).paired
+
+
+def test_auto_gives_further_rounds_only_to_those_that_are_close(race):
+    rules = Rules(None, 0.02, 5, 0.01, 60)
+    [rounds], _ = race(rules=rules, a={}, b={}, slow={"CALL_S": 0.03})
+    counts = Counter(key for one in rounds for key in one.results)
+    assert counts["slow"] < counts["a"] == counts["b"]
+
+
+def test_time_spent_waiting_for_a_turn_is_no_part_of_the_timeout(race):
+    rounds, _ = race(range(3, 15), Rules(1, 0.1, 0, 0.2, 1.5), a={})
+    assert {only.results["a"].status for [only] in rounds} == {Status.OK}
+
+
+def test_another_program_on_the_same_cpus_is_a_warning(race):
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
+        try:
+            rules = dataclasses.replace(ONE_ROUND, budget_s=0.5)
+            [[only]], _ = race(rules=rules, threads=len(usable_cpus()), a={})
+        finally:
+            rival.kill()
+    assert "another process" in only.results["a"].warning

@@ -1,0 +1,91 @@
+"""A timed job: it races the contests of one shard, and stores each round as it ends."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import shutil
+from typing import Any, Sequence
+
+from benchgrid.cells import Status
+from benchgrid.errors import UserError
+from benchgrid.execute.locks import machine_to_ourselves
+from benchgrid.files import changed_files, check_disk, read_json, write_json
+from benchgrid.locations import LOGS, REFERENCES, RESULTS, Attempt
+from benchgrid.measure.engine import Engine, Progress
+from benchgrid.measure.machine import this_machine
+from benchgrid.measure.processes import Worker
+from benchgrid.measure.references import Folders
+from benchgrid.plan.schedule import Schedule
+from benchgrid.plan.store import Store
+from benchgrid.records import Contest, Launch, Round, write_record
+
+_log = logging.getLogger(__name__)
+
+
+def measure_shard(schedule: Schedule, name: str) -> None:
+    """Its output lists the rounds that it stored."""
+    _check_sources(schedule)
+    shard, rules, attempt = schedule.shards[name], schedule.plan.rules, Attempt(schedule.attempt)
+    store, machine = Store(), this_machine()
+    store.add_machine(machine)
+    contests = [contest for _, contest in schedule.contests(shard.node, machine, shard.tasks)]
+    stored = {contest.key: store.rounds(contest) for contest in contests}
+    due = [one for one in contests if not store.is_done(one, stored[one.key], rules)]
+    closed = {stored[c.key][-1].series for c in due if store.is_closed(c, stored[c.key], rules)}
+    _log.info("%d of %d contests have work left, on %s", len(due), len(contests), machine.name)
+
+    def show(progress: Progress) -> None:
+        decided = progress.decided + max(shard.contests - len(due), 0)
+        write_record(attempt.progress / name, dataclasses.replace(progress, decided=decided))
+
+    folders, files = Folders(REFERENCES, attempt.folder / "inputs" / name, LOGS), []
+    try:
+        with machine_to_ourselves():
+            _measure_peaks(due, store)
+            share = dataclasses.replace(rules, time_limit_s=shard.time_limit_s)
+            engine = Engine(share, folders, show)
+            for contest, finished in engine.race(due, stored, closed):
+                if any(one.status is not Status.OK for one in finished.results.values()):
+                    check_disk(RESULTS)
+                files.append(str(store.add(contest, finished)))
+                _log.info("%s", _in_words(contest, finished))
+    finally:
+        shutil.rmtree(folders.inputs, ignore_errors=True)
+    for contest in due:
+        store.close(contest, engine.rounds[contest.key], rules)
+    _check_sources(schedule)
+    write_json(attempt.shard(shard.node, name), {"machine": machine.name, "rounds": files})
+
+
+def _in_words(contest: Contest, finished: Round) -> str:
+    results = (
+        f"{entrant.environment} on {entrant.device} "
+        + (
+            f"{result.median_s:.3g} s"
+            if result.heats
+            else f"{result.status.value} ({result.reason})"
+        )
+        for entrant in contest.starters
+        if (result := finished.results.get(entrant.key))
+    )
+    setting = f"{contest.dtype}, threads={contest.threads}"
+    return f"{contest.task.case} ({setting}), round {finished.number}: {'; '.join(results)}"
+
+
+def _measure_peaks(contests: Sequence[Contest], store: Store) -> None:
+    on_cpu = (one for one in contests if any(e.device == "cpu" for e in one.starters))
+    for machine, dtype, threads in {(one.machine, one.dtype, one.threads) for one in on_cpu}:
+        path = store.peaks_file(machine, dtype, threads)
+        if dtype in ("float32", "float64") and not read_json(path):
+            setting: dict[str, Any] = {"dtype": dtype, "threads": threads}
+            launch = Launch("benchgrid.measure.peaks:PeaksService", {}, threads)
+            with Worker(launch, LOGS / "workers" / f"{path.stem}.log") as worker:
+                if worker.ask("measure", **setting):
+                    write_json(path, {**setting, **worker.reply})
+
+
+def _check_sources(schedule: Schedule) -> None:
+    """Results are filed under the hashes taken at the start, so the code must not have moved on."""
+    for name in changed_files(schedule.plan.files):
+        raise UserError(f"{name} changed during the run. Run the same command again.")

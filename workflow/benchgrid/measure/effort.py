@@ -1,0 +1,88 @@
+"""Where `rounds: auto` spends its time: on those whose verdict it can change."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Sequence
+
+from benchgrid.judge import standings
+from benchgrid.records import Contest, Entrant, Result, Round, Rules
+
+# The rounds that every entrant gets if time is plentiful, and that measure a kind's details.
+USUAL_ROUNDS = 3
+# A rival within the first ratio may take many rounds to beat. One past the second takes two.
+_CLOSE, _HOPELESS = 1.6, 3
+_MOST_BUDGETS = 16
+
+Field = tuple[Contest, list[Entrant]]
+
+
+@dataclass(frozen=True)
+class Effort:
+    # The time for a cell's turns. It gets a few in any case.
+    budget_s: float
+    # Whether it measures the further results of its kind.
+    details: bool = True
+    # If not, it may compile while others do, and reuse what it compiled in an earlier round.
+    times_first_call: bool = True
+
+
+def efforts(
+    entrants: Sequence[Entrant],
+    rounds: Sequence[Round],
+    rules: Rules,
+    has_time: bool,
+    importing_s: float,
+) -> dict[str, Effort]:
+    """By entrant, for the next round. `importing_s` is what new workers cost each cell."""
+    keys, earlier = [entrant.key for entrant in entrants], standings.latest_results(rounds)
+    if rules.rounds or not all(key in earlier and earlier[key].heats for key in keys):
+        return dict.fromkeys(keys, Effort(rules.budget_s))
+    found = standings.standings(keys, rounds, rules)
+    ratios = {key: gap.ratio for key, gap in found.gaps.items()}
+    ratios[found.fastest] = min(ratios.values(), default=_CLOSE)
+    close = [key for key in keys if ratios[key] < _CLOSE]
+    # Noise falls both with heats and with rounds, so neither should cost much more than the other.
+    worth_s = (importing_s + sum(earlier[key].set_up_s for key in close) / max(len(close), 1)) / 2
+    long_s = max(rules.budget_s, min(worth_s, _MOST_BUDGETS * rules.budget_s, rules.timeout_s / 10))
+
+    def budget_s(key: str) -> float:
+        if key in close:
+            return long_s
+        return 0 if ratios[key] > _HOPELESS and not has_time else rules.budget_s
+
+    return {
+        entrant.key: Effort(
+            budget_s(entrant.key),
+            details=has_time and len(rounds) < USUAL_ROUNDS,
+            # A GPU's first call picks kernels by timing them.
+            times_first_call=entrant.device != "cpu" or not _compiles(earlier[entrant.key]),
+        )
+        for entrant in entrants
+    }
+
+
+def _compiles(result: Result) -> bool:
+    return result.first_call_s is None or result.first_call_s > 0.05 + 3 * result.median_s
+
+
+def affordable(
+    fields: Sequence[Field], rounds: Sequence[Sequence[Round]], rules: Rules, allowed_s: float
+) -> list[Field]:
+    """Those that are cheapest to decide, as far as the time goes. `rounds` are each one's own."""
+
+    def cost_s(field: Field, its: Sequence[Round]) -> float:
+        contest, entrants = field
+        if standings.rounds_owed(contest, its, rules):
+            return 0.0
+        latest = standings.latest_results(its)
+        needed = standings.rounds_to_decide(contest, its, rules)
+        round_s = {one.key: latest[one.key].set_up_s + 2 * rules.budget_s for one in entrants}
+        return sum(seconds * needed.get(key, 1) for key, seconds in round_s.items())
+
+    costs = sorted(zip(map(cost_s, fields, rounds), range(len(fields))))
+    fitting = sum(total <= allowed_s for total in itertools.accumulate(cost for cost, _ in costs))
+    # A third in any case, since new workers for only a few contests would be mostly importing.
+    chosen = costs[: max(fitting, (len(fields) + 2) // 3)]
+    return [fields[place] for place in sorted(place for _, place in chosen)]

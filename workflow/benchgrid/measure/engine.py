@@ -1,0 +1,234 @@
+"""The engine: it takes contests, and yields their rounds until each is decided or time is up."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import logging
+import time
+from dataclasses import dataclass
+from typing import Callable, Collection, Iterator, Mapping, Sequence
+
+from benchgrid.backends.catalog import BackendSpec
+from benchgrid.cells import Status, Target
+from benchgrid.judge import standings
+from benchgrid.measure import effort, gpus, heats, system
+from benchgrid.measure.lineups import Lineup
+from benchgrid.measure.pool import Pool, file_name
+from benchgrid.measure.processes import Worker
+from benchgrid.measure.references import Folders, make_references
+from benchgrid.records import Contest, Entrant, Launch, Round, Rules
+
+# The most memory for one contest's rivals beyond a pair, and for contests that go in rotation.
+_GROUP_BYTES, _GROUP_SHARE, _ROTATION_BYTES, _MOST_IN_ROTATION = 4 * 2**30, 0.2, 3 * 2**30, 32
+_log = logging.getLogger(__name__)
+_Group = tuple[Lineup, list[tuple[Entrant, Worker]]]
+
+
+@dataclass(frozen=True)
+class Progress:
+    decided: int
+    doing: str
+    # For the rounds that are certain to come, once the pace is known, and for any others.
+    needed_s: float | None
+    allowed_s: float
+
+
+def cell_launch(
+    backend: BackendSpec,
+    target: Target,
+    folder: str | None = None,
+    variables: Mapping[str, str | None] | None = None,
+    user_files: Sequence[str] = (),
+) -> Launch:
+    arguments = {"source": backend.source, "class_name": backend.class_name, "target": vars(target)}
+    merged = {**backend.variables, **(variables or {})}
+    service = "benchgrid.measure.cell:CellService"
+    return Launch(service, arguments, target.threads, folder, merged, tuple(user_files))
+
+
+class Engine:
+    def __init__(
+        self, rules: Rules, folders: Folders, watch: Callable[[Progress], None] = lambda _: None
+    ) -> None:
+        self._rules, self._folders, self._watch = rules, folders, watch
+        # By contest: the series so far.
+        self.rounds: dict[str, list[Round]] = {}
+        self._decided: set[str] = set()
+        self._cells_raced = self._cells_owed = 0
+        self._started_s = self._racing_since_s = time.monotonic()
+        # What starting the workers cost each cell in the last sweep.
+        self._importing_s = 0.0
+
+    def race(
+        self,
+        contests: Sequence[Contest],
+        stored: Mapping[str, Sequence[Round]] | None = None,
+        closed: Collection[int] = (),
+    ) -> Iterator[tuple[Contest, Round]]:
+        """Each round as it ends. No entrant runs until the next is asked for.
+
+        `stored` are each contest's earlier rounds, and `closed` the series whose time is spent.
+        """
+        self.rounds = {one.key: list((stored or {}).get(one.key, ())) for one in contests}
+        self._closed = closed
+        self._prepare(contests)
+        try:
+            yield from self._try_newcomers(contests)
+            for sweep in itertools.count():
+                fields = [(one, field) for one in contests if (field := self._field(one, sweep))]
+                rounds = [self.rounds[contest.key] for contest, _ in fields]
+                fields = effort.affordable(fields, rounds, self._rules, self._allowed_s())
+                if not fields:
+                    return self._report("finished")
+                for lineup in self._sweep(fields):
+                    yield self._add_round(lineup)
+        finally:
+            self._pool.end()
+
+    def _prepare(self, contests: Sequence[Contest]) -> None:
+        self._report("computing inputs and float64 references")
+        starters = [entrant for contest in contests for entrant in contest.starters]
+        user_files = {file for one in starters if one.launch for file in one.launch.user_files}
+        tasks = list({contest.task.key: contest.task for contest in contests}.values())
+        self._references = make_references(tasks, self._rules, self._folders, sorted(user_files))
+        devices = {entrant.device for entrant in starters} - {"cpu"}
+        found = gpus.visible_gpus() if devices else []
+        self._gpus = {f"gpu:{n}": gpu for n, gpu in enumerate(found) if f"gpu:{n}" in devices}
+        self._pool = Pool(self._folders.logs, self._rules.memory_bytes, self._gpus)
+        self._free_bytes = 0.8 * system.available_memory_bytes()
+        self._racing_since_s = time.monotonic()
+
+    def _try_newcomers(self, contests: Sequence[Contest]) -> Iterator[tuple[Contest, Round]]:
+        """One that runs is raced against its rivals anew. One that fails costs them nothing."""
+        fields = [
+            (contest, newcomers)
+            for contest in contests
+            if (rounds := self.rounds[contest.key])
+            if (newcomers := standings.untried(contest, rounds))
+        ]
+        for lineup in self._sweep(fields, is_trial=True):
+            if any(result.status is Status.OK for result in lineup.results.values()):
+                self.rounds[lineup.contest.key] = []
+            else:
+                yield self._add_round(lineup)
+
+    def _field(self, contest: Contest, sweep: int) -> list[Entrant]:
+        """Who is in the contest's next round."""
+        rounds, rules = self.rounds[contest.key], self._rules
+        everyone = standings.survivors(contest, rounds)
+        if standings.rounds_owed(contest, rounds, rules):
+            return everyone
+        # Two rounds give a time only a very wide interval.
+        if self._has_time() and 0 < sweep == len(rounds) < effort.USUAL_ROUNDS:
+            return everyone
+        is_open = self._allowed_s() and rounds and rounds[-1].series not in self._closed
+        return standings.contenders(contest, rounds, rules) if is_open else []
+
+    def _has_time(self) -> bool:
+        return self._allowed_s() > 2 / 3 * self._rules.time_limit_s
+
+    def _allowed_s(self) -> float:
+        spent_s = time.monotonic() - self._started_s
+        return 0.0 if self._rules.rounds else max(self._rules.time_limit_s - spent_s, 0.0)
+
+    def _sweep(self, fields: Sequence[effort.Field], is_trial: bool = False) -> Iterator[Lineup]:
+        """One round of each."""
+        self._pool.importing_s = 0.0
+        self._cells_owed = sum(len(field) * max(self._owed(one), 1) for one, field in fields)
+        by_setting: dict[tuple[str, int], list[Lineup]] = {}
+        for contest, field in fields:
+            rounds = self.rounds[contest.key]
+            efforts = effort.efforts(
+                field, rounds, self._rules, self._has_time(), self._importing_s
+            )
+            lineup = Lineup(contest, field, efforts, standings.latest_results(rounds))
+            by_setting.setdefault((contest.dtype, contest.threads), []).append(lineup)
+        for waiting in by_setting.values():
+            # Now, while no worker of ours is using them.
+            self._gpu_warnings = {name: gpus.other_users(gpu) for name, gpu in self._gpus.items()}
+            for warning in filter(None, self._gpu_warnings.values()):
+                _log.warning("Warning: %s", warning)
+            while waiting:
+                if not is_trial and not self._allowed_s() and not self._rules.rounds:
+                    waiting = [one for one in waiting if one.results or self._owed(one.contest)]
+                yield from self._race_next(waiting)
+                waiting = [lineup for lineup in waiting if lineup.waiting]
+            self._pool.end()
+        cells = sum(len(field) for _, field in fields)
+        self._importing_s = self._pool.importing_s / max(cells, 1)
+
+    def _owed(self, contest: Contest) -> int:
+        return standings.rounds_owed(contest, self.rounds[contest.key], self._rules)
+
+    def _race_next(self, waiting: Sequence[Lineup]) -> Iterator[Lineup]:
+        """Race one rotation from the front of the queue, and yield those that it completes."""
+        if not waiting:
+            return
+        reference = self._references[waiting[0].contest.task.key]
+        if reference.status is not Status.OK:
+            for entrant in waiting[0].waiting:
+                waiting[0].record(entrant, reference, in_company=False)
+            yield waiting[0]
+            return
+        groups = self._next_rotation(waiting)
+        first, more = groups[0][0], f" and {len(groups) - 1} more" * (len(groups) > 1)
+        number = len(self.rounds[first.contest.key]) + 1
+        self._report(f"round {number} of {first.contest.task.case}{more}")
+        cells = [[self._open(lineup, *one) for one in group] for lineup, group in groups]
+        everyone = [cell for group in cells for cell in group]
+        heats.set_up(everyone, self._rules.budget_s)
+        taken = (heat for one, _ in groups for its in one.results.values() for heat in its.heats)
+        warning = heats.run_heats(cells, first_heat=max(taken, default=-1) + 1)
+        for (lineup, group), its_cells in zip(groups, cells):
+            imported = self._references[lineup.contest.task.key].imported
+            for (entrant, _), cell in zip(group, its_cells):
+                result = cell.finish(self._gpu_warnings.get(entrant.device) or warning)
+                result = dataclasses.replace(result, imported={**imported, **result.imported})
+                lineup.record(entrant, result, in_company=len(everyone) > 1)
+            self._cells_raced += len(group)
+            self._cells_owed -= len(group)
+            if not lineup.waiting:
+                yield lineup
+
+    def _next_rotation(self, waiting: Sequence[Lineup]) -> list[_Group]:
+        room = max(_GROUP_BYTES, _GROUP_SHARE * self._free_bytes)
+        spare = min(_ROTATION_BYTES, system.memory_limit(self._rules.memory_bytes) / 8)
+        groups: list[_Group] = []
+        for lineup in waiting[:_MOST_IN_ROTATION]:
+            group = lineup.next_group(min(room, self._free_bytes), self._free_bytes)
+            has_reference = self._references[lineup.contest.task.key].status is Status.OK
+            if groups and (lineup.bytes_of(group) > spare or lineup.crowded or not has_reference):
+                continue
+            if lineup.crowded:
+                self._pool.end()  # an idle worker may be keeping what its last case took
+            held = [worker for _, its in groups for _, worker in its]
+            if workers := self._pool.take(group, held, len(waiting)):
+                spare = 0 if lineup.crowded else spare - lineup.bytes_of(group)
+                lineup.started_at = lineup.started_at if lineup.results else time.time()
+                groups.append((lineup, list(zip(group, workers))))
+        return groups
+
+    def _open(self, lineup: Lineup, entrant: Entrant, worker: Worker) -> heats.Cell:
+        task, its_effort = lineup.contest.task, lineup.efforts[entrant.key]
+        name = f"{file_name(entrant)}.{lineup.contest.key}"
+        log, kept = self._folders.logs / "cells" / f"{name}.log", self._folders.inputs / name
+        order = {"do": "prepare", "case": vars(task.case), "source": task.source}
+        order.update(self._folders.files(task))
+        if not self._rules.rounds and not (its_effort.times_first_call and kept.exists()):
+            order["compiled"] = str(kept)
+        return heats.Cell(worker.open(task, log, self._rules.timeout_s), order, its_effort)
+
+    def _add_round(self, lineup: Lineup) -> tuple[Contest, Round]:
+        rounds = self.rounds[lineup.contest.key]
+        series, number = (rounds[-1].series, rounds[-1].number) if rounds else (time.time_ns(), 0)
+        rounds.append(Round(series, number + 1, lineup.results, lineup.started_at, time.time()))
+        contest = lineup.contest
+        is_open = self._owed(contest) or standings.contenders(contest, rounds, self._rules)
+        (self._decided.discard if is_open else self._decided.add)(contest.key)
+        return contest, rounds[-1]
+
+    def _report(self, doing: str) -> None:
+        racing_s = time.monotonic() - self._racing_since_s
+        needed_s = racing_s / self._cells_raced * self._cells_owed if self._cells_raced else None
+        self._watch(Progress(len(self._decided), doing, needed_s, self._allowed_s()))

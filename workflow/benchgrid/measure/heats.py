@@ -1,0 +1,137 @@
+"""Groups of rivals, alive together: they set up, take their turns heat by heat, and are checked."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import random
+import time
+from dataclasses import dataclass, field
+from typing import Any, Sequence
+
+from benchgrid.cells import Status
+from benchgrid.measure.effort import Effort
+from benchgrid.measure.processes import Process, attend
+from benchgrid.measure.system import busy_seconds, confine, thread_seconds
+from benchgrid.records import Result
+
+# Caches and pools of threads take about ten calls to recover from the rivals' turns.
+_WARMING_CALLS, _LEAST_WARMING_S, _MOST_WARMING_S = 10, 0.003, 0.012
+_SAMPLING_S = 0.004
+# Beside a call this long, refilling the caches is nothing, so its turn has no warming.
+LONG_CALL_S = 0.06
+# A call this slow averages out the short disturbances that more turns would guard against.
+SLOW_CALL_S = 0.25
+_DISTURBED = "another process was using the same CPUs; stop it, and run again with --forceall"
+
+
+@dataclass
+class Cell:
+    """An entrant in its group, for one round."""
+
+    process: Process
+    # The order that sets it up.
+    preparation: dict[str, Any]
+    effort: Effort
+    first_call_s: float | None = None
+    call_s: float = 0.0
+    warming_s: float = 0.0
+    sampling_s: float = _SAMPLING_S
+    turns_due: int = 0
+    # The threads that do its work, at most one for each CPU.
+    threads: list[int] = field(default_factory=list)
+    heats: dict[int, list[float]] = field(default_factory=dict)
+    turns_s: float = 0.0
+    turns_cpu_s: float = 0.0
+
+    def warm_up(self, budget_s: float) -> None:
+        pid, before = self.process.pid, thread_seconds(self.process.pid)
+        self.call_s = self.process.ask("warm_up", budget_s=budget_s).get("call_s", 0.0)
+        self.sampling_s = min(_SAMPLING_S, budget_s / 5)
+        if self.call_s < LONG_CALL_S:
+            wanted_s = max(_WARMING_CALLS * self.call_s, _LEAST_WARMING_S)
+            self.warming_s = min(wanted_s, _MOST_WARMING_S, budget_s / 5)
+        turn_s = max(self.warming_s, self.call_s * bool(self.warming_s))
+        turn_s += max(self.sampling_s, self.call_s)
+        fewest = 2 if self.call_s >= SLOW_CALL_S else 3
+        self.turns_due = max(fewest, round(self.effort.budget_s / turn_s)) if self.call_s else 0
+        used = {one: spent - before.get(one, 0) for one, spent in thread_seconds(pid).items()}
+        busiest = sorted(used, key=lambda one: -used[one])[: len(self.process.worker.cpus)]
+        self.threads = sorted(one for one in busiest if used[one] > used[busiest[0]] / 10)
+
+    def take_turn(self, heat: int) -> None:
+        process, cpus = self.process, self.process.worker.cpus
+        spent_s, cpu_s = process.spent_s, process.cpu_s
+        # Threads that wake on one core can stay there for turns on end, at several times the cost.
+        # And cores differ in speed from moment to moment, so a lone thread wakes on the first.
+        for thread, cpu in zip(self.threads, cpus):
+            confine(thread, [cpu])
+        last = len(self.heats) + 1 == self.turns_due
+        lengths = {"warming_s": self.warming_s, "sampling_s": self.sampling_s}
+        if process.ask("turn", **lengths, last=last, free=[self.threads, cpus]):
+            self.heats[heat] = process.reply["samples"]
+            self.turns_s += process.spent_s - spent_s
+            self.turns_cpu_s += process.cpu_s - cpu_s
+
+    def finish(self, warning: str | None) -> Result:
+        process, worker = self.process, self.process.worker
+        # Libraries and their settings are slow to list, so one cell does it for its worker.
+        found = process.ask("finish", observe=not worker.has_observed, details=self.effort.details)
+        if found:
+            worker.observed, worker.has_observed = (
+                {**worker.observed, **found.pop("observed")},
+                True,
+            )
+        result = process.failure or Result(
+            Status.OK,
+            heats=self.heats,
+            first_call_s=self.first_call_s,
+            set_up_s=process.spent_s - self.turns_s,
+            cpu_cores_used=self.turns_cpu_s / self.turns_s,
+            warning=warning,
+            **found,
+        )
+        process.close()
+        return dataclasses.replace(result, observed=worker.observed, imported={**process.imported})
+
+
+def set_up(cells: Sequence[Cell], budget_s: float) -> None:
+    """Untimed work goes side by side. A timed first call and a warm-up have the machine alone."""
+    at_once = len(cells[0].process.worker.cpus)
+    attend({cell.process: cell.preparation for cell in cells}, at_once)
+    attend(
+        {cell.process: {"do": "check"} for cell in cells if not cell.effort.times_first_call},
+        at_once,
+    )
+    for cell in cells:
+        if cell.effort.times_first_call:
+            cell.first_call_s = cell.process.ask("check").get("first_call_s")
+        cell.warm_up(budget_s)
+
+
+def run_heats(groups: Sequence[Sequence[Cell]], first_heat: int = 0) -> str | None:
+    """The groups go in rotation, which spreads each one's heats over time. Returns any warning."""
+    cells = [cell for group in groups for cell in group]
+    cpus = cells[0].process.worker.cpus
+    started_s, others_before_s = time.monotonic(), busy_seconds(cpus) - time.process_time()
+    counts = [max(cell.turns_due for cell in group) for group in groups]
+    for group, count in zip(groups, counts):
+        for cell in (one for one in group if 1.5 * one.turns_due >= count):
+            cell.turns_due = count  # near-equals are in all the heats, since only shared ones count
+    # Each group's heats are spread evenly over the whole rotation, however few they are.
+    order = sorted(((heat + 0.5) / n, g, heat) for g, n in enumerate(counts) for heat in range(n))
+    for _, number, heat in order:
+        # So are the turns of a cell that has fewer than its group.
+        count = counts[number]
+        due = [
+            cell
+            for cell in groups[number]
+            if len(cell.heats) + 0.5 < (heat + 1) * cell.turns_due / count
+            and not cell.process.failure
+        ]
+        for cell in random.sample(due, len(due)):
+            cell.take_turn(first_heat + heat)
+    ours_s = time.process_time() + math.fsum(cell.turns_cpu_s for cell in cells)
+    others_s = busy_seconds(cpus) - ours_s - others_before_s
+    # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
+    return _DISTURBED if others_s > max(0.035, 0.25 * (time.monotonic() - started_s)) else None

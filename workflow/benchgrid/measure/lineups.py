@@ -1,0 +1,68 @@
+"""Who races whom in one round of a contest, where memory does not hold them all at once."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Mapping
+
+from benchgrid.cells import DTYPE_BYTES, Status
+from benchgrid.measure.effort import Effort
+from benchgrid.records import Contest, Entrant, Result
+
+# Before a cell has shown what it needs: its arrays, their gradients, and the framework's state.
+_PROCESS_BYTES, _COPIES = 48 * 2**20, 2
+
+
+@dataclass
+class Lineup:
+    """A round in the making. Each group after the first shares an anchor with it."""
+
+    contest: Contest
+    waiting: list[Entrant]
+    efforts: Mapping[str, Effort]
+    # Each entrant's last result in the contest's earlier rounds.
+    earlier: Mapping[str, Result]
+    results: dict[str, Result] = field(default_factory=dict)
+    started_at: float = field(default_factory=time.time)
+    # How often each has lacked memory in company: it next meets the anchor alone, and then nobody.
+    crowded: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def _anchor(self) -> Entrant | None:
+        """The first that has finished well."""
+        key = next((key for key, one in self.results.items() if one.status is Status.OK), None)
+        return next((entrant for entrant in self.contest.starters if entrant.key == key), None)
+
+    def bytes_of(self, entrants: list[Entrant]) -> float:
+        guess = _COPIES * DTYPE_BYTES[self.contest.dtype] * (self.contest.task.work.elements or 0)
+        return sum(_PROCESS_BYTES + (self._known_bytes(entrant) or guess) for entrant in entrants)
+
+    def _known_bytes(self, entrant: Entrant) -> int:
+        known = self.results.get(entrant.key) or self.earlier.get(entrant.key)
+        return (known.peak_memory_bytes or 0) if known and entrant.device == "cpu" else 0
+
+    def next_group(self, room_bytes: float, free_bytes: float) -> list[Entrant]:
+        """As many as fit in the room, but a pair unless that is known not to fit in memory."""
+        first = self.waiting[0]
+        group = [self._anchor, first] if self._anchor else [first]
+        if self.crowded[first.key] > 1 or sum(map(self._known_bytes, group)) > free_bytes:
+            return [first]
+        for entrant in [] if self.crowded[first.key] else self.waiting[1:]:
+            more = [*group, entrant]
+            is_pair = len(more) == 2 and sum(map(self._known_bytes, more)) <= free_bytes
+            if not self.crowded[entrant.key] and (is_pair or self.bytes_of(more) <= room_bytes):
+                group = more
+        return group
+
+    def record(self, entrant: Entrant, result: Result, in_company: bool) -> None:
+        before = self.results.get(entrant.key)
+        if result.status is Status.OUT_OF_MEMORY and in_company:
+            self.crowded[entrant.key] += 1
+            return
+        self.waiting = [one for one in self.waiting if one is not entrant]
+        if before and result.status is Status.OK:
+            result = dataclasses.replace(before, heats={**before.heats, **result.heats})
+        self.results[entrant.key] = result

@@ -1,0 +1,71 @@
+"""The workers of one round. None outlives it, since a child inherits its parent's luck."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+import time
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from benchgrid.measure import processes
+from benchgrid.measure.gpus import Gpu
+from benchgrid.records import Entrant
+
+# A worker that does not fork holds one case at a time, so a rotation may need several of it.
+_MOST_COPIES = 4
+# Each copy costs an import, which only a long queue of contests repays.
+_CONTESTS_PER_COPY = 4
+
+
+class Pool:
+    def __init__(self, logs: Path, memory_bytes: int | None, gpus: Mapping[str, Gpu]) -> None:
+        self._logs, self._memory_bytes, self._gpus = logs, memory_bytes, gpus
+        self._workers: dict[tuple[str, str, int], processes.Worker] = {}
+        self.importing_s = 0.0
+
+    def take(
+        self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: int
+    ) -> list[processes.Worker] | None:
+        """A worker for each, unless `held`, those of the rotation so far, leave one without."""
+        names = []
+        for entrant in entrants:
+            name = (entrant.environment, entrant.device)
+            on_cpu = entrant.device == "cpu"  # a GPU's memory is scarce
+            copies = min(_MOST_COPIES, 1 + queue // _CONTESTS_PER_COPY) if on_cpu else 1
+            for copy in range(copies):
+                worker = self._workers.get((*name, copy))
+                if worker is None or worker not in held or (worker.forks and on_cpu):
+                    names.append((*name, copy))
+                    break
+            else:
+                return None
+        started_s, new = time.monotonic(), []
+        for entrant, place in zip(entrants, names):
+            old = self._workers.get(place)
+            # One that ended with its last case is replaced. One that could not start is not.
+            if old is None or (old.channel.closed and old.has_started):
+                self._workers[place] = self._new(entrant, place[2])
+                new.append(self._workers[place])
+        processes.start(new)
+        self.importing_s += time.monotonic() - started_s
+        return [self._workers[place] for place in names]
+
+    def _new(self, entrant: Entrant, copy: int) -> processes.Worker:
+        assert entrant.launch is not None
+        gpu = self._gpus.get(entrant.device)
+        variables = {**entrant.launch.variables, "CUDA_VISIBLE_DEVICES": gpu.uuid if gpu else ""}
+        log = self._logs / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
+        launch = dataclasses.replace(entrant.launch, variables=variables)
+        return processes.Worker(launch, log, self._memory_bytes)
+
+    def end(self) -> None:
+        while self._workers:
+            self._workers.popitem()[1].end()
+
+
+def file_name(entrant: Entrant) -> str:
+    """Safe, whatever the user called the environment."""
+    plain = re.sub(r"\W+", "-", f"{entrant.environment}-{entrant.device}", flags=re.ASCII)
+    return f"{plain.strip('-')}.{entrant.key[:6]}"

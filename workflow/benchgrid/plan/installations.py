@@ -1,0 +1,77 @@
+"""The environments as they stand on disk, built if need be."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterable, Optional
+
+from benchgrid import plugins
+from benchgrid.environments.interpreter import Places, entering
+from benchgrid.errors import Unavailable
+from benchgrid.files import digest
+from benchgrid.plan.plan import Environment, Plan
+
+# A recipe and the conda prefix -> its folder, or None if it is yet to be built. Raises Unavailable.
+Builder = Callable[[Path, Path], Optional[Path]]
+
+
+@dataclass(frozen=True)
+class Site:
+    """How this invocation runs its jobs."""
+
+    # Where recipes are built; None means that they are not, and the current Python is measured.
+    conda_prefix: str | None
+    python: str
+    pythonpath: str | None
+    on_cluster: bool = False
+
+
+@dataclass(frozen=True)
+class Installation:
+    # None for the current Python.
+    folder: str | None = None
+    packages: str = ""
+    resolved_recipe: str = ""
+    failure: str | None = None
+    # Whether a build is still to come, or has failed and so is tried again by the next run.
+    unbuilt: bool = False
+
+
+def find_installations(
+    plan: Plan, site: Site, device_kinds: Iterable[str], builder: Builder
+) -> dict[str, dict[str, Installation]]:
+    """By environment and kind of device."""
+
+    @functools.cache
+    def installed(conda: str | None, pythonpath: str | None) -> Installation:
+        try:
+            folder = Path(conda) if conda and Path(conda).is_dir() else None
+            if conda and site.conda_prefix and not folder:
+                folder = builder(Path(conda), Path(site.conda_prefix))
+                if folder is None:
+                    return Installation(unbuilt=True)
+            python = str(folder / "bin" / "python") if folder else site.python
+            variables = entering(folder) if folder else {"PYTHONPATH": site.pythonpath}
+            own_path = {"PYTHONPATH": pythonpath} if pythonpath else {}
+            places = Places.of(python, {**variables, **own_path})
+        except Unavailable as error:
+            return Installation(failure=str(error), unbuilt=True)
+        where = str(folder) if folder else None
+        return Installation(where, digest(places.listing()), places.resolved_recipe())
+
+    def find(environment: Environment, kind: str) -> Installation:
+        conda, pythonpath = environment.conda[kind], environment.variables.get("PYTHONPATH")
+        built_in = not plugins.is_plugin(environment.backend.source)
+        if conda is None and pythonpath is None and built_in and site.conda_prefix:
+            return Installation(
+                failure=f"{environment.backend.name} has no package to install. "
+                "Name an environment of your own that holds it, with `conda:`"
+            )
+        return installed(conda, pythonpath)
+
+    return {
+        one.name: {kind: find(one, kind) for kind in sorted(device_kinds) if kind in one.conda}
+        for one in plan.environments
+    }

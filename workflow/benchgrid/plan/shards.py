@@ -1,0 +1,83 @@
+"""The work that is due, cut into timed jobs by rough estimates. An estimate is never a result."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from typing import Sequence
+
+from benchgrid.judge.standings import FEWEST_ROUNDS
+from benchgrid.plan.schedule import Schedule, Shard
+from benchgrid.plan.store import Store
+from benchgrid.records import Contest, Rules
+
+# Each shard imports its frameworks once a round, so one machine does best with few of them.
+_SHARD_S, _SHARD_ON_CLUSTER_S = 3600, 300
+_IMPORT_S, _CALLS_PER_ROUND = 1, 8
+_FLOPS_PER_S_PER_THREAD, _ELEMENTS_PER_S = 2e10, 5e8
+# Starting a cell and compiling it, averaged over frameworks.
+_SET_UP_S, _OTHER_SET_UP_S = {"array": 0.1}, 0.5
+_FRAMEWORK_BYTES, _RIVALS_BYTES = 2**29, 4 * 2**30
+# Float64 inputs, their copies on the device, temporaries, and the results being checked.
+_BYTES_PER_ELEMENT = 48
+
+# A node and a task's place in the plan -> the contests that have work left.
+Due = dict[tuple[str, int], list[Contest]]
+
+
+def due_contests(schedule: Schedule, store: Store, everything: bool = False) -> Due:
+    """A task that one machine of a cluster has finished is not due on another."""
+    found: dict[tuple[str, int], dict[str, list[Contest]]] = defaultdict(dict)
+    for node, index, contest, rounds in store.contests(schedule):
+        its_due = found[node, index].setdefault(contest.machine, [])
+        awaits_build = any(one.refusal and one.refusal.passing for one in contest.entrants)
+        is_done = not awaits_build and store.is_done(contest, rounds, schedule.plan.rules)
+        if everything or not is_done:
+            its_due.append(contest)
+    return {place: least for place, due in found.items() if (least := min(due.values(), key=len))}
+
+
+def make_shards(schedule: Schedule, due: Due) -> dict[str, Shard]:
+    rules, most_s = (
+        schedule.plan.rules,
+        _SHARD_ON_CLUSTER_S if schedule.site.on_cluster else _SHARD_S,
+    )
+    seconds = {place: sum(_seconds(one, rules) for one in its) for place, its in due.items()}
+    shards: dict[str, Shard] = {}
+    for node in schedule.nodes:
+        places = sorted(place for place in due if place[0] == node)
+        total_s = sum(seconds[place] for place in places)
+        share_s, before_s = total_s / max(math.ceil(total_s / most_s), 1), 0.0
+        parts = defaultdict(list)
+        for place in places:
+            parts[int((before_s + seconds[place] / 2) / (share_s or 1))].append(place)
+            before_s += seconds[place]
+        for part in parts.values():
+            contests = [contest for place in part for contest in due[place]]
+            part_s = sum(seconds[place] for place in part)
+            workers = max(len(contest.starters) for contest in contests)
+            shards[str(len(shards) + 1)] = Shard(
+                node,
+                [index for _, index in part],
+                len(contests),
+                part_s + _IMPORT_S * workers * (rules.rounds or FEWEST_ROUNDS),
+                _FRAMEWORK_BYTES * workers + _bytes(contests, rules),
+                0 if rules.rounds else rules.time_limit_s * part_s / sum(seconds.values()),
+            )
+    return shards
+
+
+def _seconds(contest: Contest, rules: Rules) -> float:
+    work = contest.task.work
+    call_s = (work.flops or 0) / (_FLOPS_PER_S_PER_THREAD * contest.threads)
+    call_s += (work.elements or 0) / _ELEMENTS_PER_S
+    cell_s = _SET_UP_S.get(contest.task.kind, _OTHER_SET_UP_S)
+    cell_s += max(1.3 * rules.budget_s, _CALLS_PER_ROUND * call_s)
+    cells = max(len(contest.starters), 1)
+    return min(cell_s, rules.timeout_s) * cells * (rules.rounds or FEWEST_ROUNDS)
+
+
+def _bytes(contests: Sequence[Contest], rules: Rules) -> int:
+    """For a pair of the largest cells, or a whole field of small ones."""
+    largest = max(contest.task.work.elements or 0 for contest in contests)
+    return max(_RIVALS_BYTES, 2 * (rules.memory_bytes or int(largest * _BYTES_PER_ELEMENT)))

@@ -1,0 +1,152 @@
+"""What crosses every border of a race: who is to run what, by which rules, and what came of it."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cattrs.preconf.json
+from cattrs.errors import BaseValidationError
+
+from benchgrid.cells import Case, Status
+from benchgrid.files import read_json, write_json
+from benchgrid.workloads.base import Work
+
+_Record = TypeVar("_Record")
+converter = cattrs.preconf.json.make_converter(detailed_validation=False)
+
+
+def write_record(path: Path, record: Any) -> None:
+    write_json(path, converter.unstructure(record))
+
+
+def read_record(path: Path, kind: type[_Record]) -> _Record | None:
+    """None where the file is missing or damaged, and so must be made again."""
+    stored = read_json(path)
+    try:
+        return None if stored is None else converter.structure(stored, kind)
+    except (BaseValidationError, AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The config's keys of these names."""
+
+    # None: as many as a verdict needs.
+    rounds: int | None
+    resolution: float
+    time_limit_s: float
+    budget_s: float
+    timeout_s: float
+    memory_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A case, with all that a worker needs in order to find it."""
+
+    case: Case
+    source: str
+    kind: str
+    work: Work
+    # A hash of the case, its inputs, and the code of its workload and its reference.
+    key: str
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a worker."""
+
+    # "module:Class", made with `arguments`.
+    service: str
+    arguments: dict[str, Any]
+    threads: int
+    # A conda or virtual environment. None is the current Python.
+    folder: str | None = None
+    # On top of the caller's own. None removes one; "{threads}" stands for the thread count.
+    variables: dict[str, str | None] = field(default_factory=dict)
+    # Plugins, whose line is named when an exception passes through them.
+    user_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one entrant did in one round. Only an ok one has times."""
+
+    status: Status
+    reason: str | None = None
+    # A failure that the next run tries again, since its cause may have gone.
+    passing: bool = False
+    # The heat's number -> the seconds a call of each sample in that turn.
+    heats: dict[int, list[float]] = field(default_factory=dict)
+    calls_per_sample: int = 1
+    # None where other entrants were setting up meanwhile.
+    first_call_s: float | None = None
+    # All the time that the entrant took outside its turns.
+    set_up_s: float = 0.0
+    rel_error: float | None = None
+    value: float | None = None
+    peak_memory_bytes: int | None = None
+    # CPU time over wall time, which shows how many threads were really at work.
+    cpu_cores_used: float | None = None
+    mode: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    # Versions, and the settings that the libraries reported.
+    observed: dict[str, Any] = field(default_factory=dict)
+    warning: str | None = None
+    # The user's modules that the entrant or its reference imported: path -> hash.
+    imported: dict[str, str] = field(default_factory=dict)
+
+    @functools.cached_property
+    def samples(self) -> list[float]:
+        return [seconds for turn in self.heats.values() for seconds in turn]
+
+    @functools.cached_property
+    def median_s(self) -> float:
+        return statistics.median(self.samples)
+
+    @functools.cached_property
+    def turns(self) -> dict[int, float]:
+        return {heat: statistics.median(turn) for heat, turn in self.heats.items()}
+
+
+@dataclass(frozen=True)
+class Entrant:
+    environment: str
+    device: str
+    # A hash of the software that it runs. It names the entrant's results.
+    key: str
+    # Either how to start it, or why it cannot run here.
+    launch: Launch | None = None
+    refusal: Result | None = None
+
+
+@dataclass(frozen=True)
+class Contest:
+    task: Task
+    dtype: str
+    threads: int
+    machine: str
+    entrants: tuple[Entrant, ...]
+    # A hash of all that determines its rounds, apart from the entrants.
+    key: str
+
+    @functools.cached_property
+    def starters(self) -> list[Entrant]:
+        return [entrant for entrant in self.entrants if entrant.launch]
+
+
+@dataclass(frozen=True)
+class Round:
+    """Only the rounds of one series are judged together. A new entrant starts a new series."""
+
+    series: int
+    number: int
+    # By the entrant's key.
+    results: dict[str, Result]
+    started_at: float
+    finished_at: float

@@ -1,0 +1,76 @@
+"""The raw files of results format 1, as an offline host of that release leaves them."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from benchgrid.cells import Status
+from benchgrid.files import digest, read_json
+from benchgrid.locations import RAW, WORK
+from benchgrid.measure.machine import Machine
+from benchgrid.records import Contest, Entrant, Result, Round, Task, converter
+from benchgrid.results.gather import Rows
+from benchgrid.results.tables import Tables, from_format_1
+
+
+def gather(run: Path) -> Tables | None:
+    """None unless `run` has a schedule of that format."""
+    schedule = read_json(run / WORK / "schedule.json")
+    if not isinstance(schedule, dict) or schedule.get("format") != 1:
+        return None
+    plan, run_id = schedule["plan"], schedule["site"]["run_id"]
+    rows, machines = Rows(plan["descriptions"]), {}
+    met = map(read_json, sorted((run / RAW).glob("*/machine.json")))
+    others = [Machine(**one) for one in met if one and schedule["site"]["on_cluster"]]
+    for lane in schedule["lanes"]:
+        probed = Machine(**schedule["probed"][lane["device"][:3]])
+        its_machines = {one.name: one for one in [probed, *others]}
+        machines.update(its_machines)
+        for task in converter.structure(plan["cases"], list[Task]):
+            _add_cell(rows, run, plan, lane, task, list(its_machines.values()))
+    with_peaks = (
+        (machine, list(map(read_json, sorted((run / RAW / name).glob(f"peaks.*.{run_id}.json")))))
+        for name, machine in machines.items()
+    )
+    summary, verdicts = from_format_1(rows.summary())
+    hardware = rows.machines(with_peaks, plan["config"], plan["version"]).assign(run_id=run_id)
+    return Tables(summary, verdicts, rows.samples(summary).assign(heat=None), hardware)
+
+
+def _add_cell(
+    rows: Rows, run: Path, plan: Any, lane: Any, task: Task, machines: list[Machine]
+) -> None:
+    environment = plan["environments"][lane["environment"]]
+    entrant = Entrant(environment["name"], lane["device"], "only")
+    software = {"backend": environment["backend"]["name"], "variables": environment["variables"]}
+    software["recipe"] = (lane["installation"] or {}).get("resolved_recipe")
+    words = (environment["name"], lane["device"], lane["dtype"])
+    safe = ".".join(re.sub(r"[^A-Za-z0-9_]+", "-", word).strip("-") or "x" for word in words)
+    found = []
+    for machine in machines:
+        threads = machine.threads_for(lane["threads"])
+        folder = run / RAW / machine.name / f"{safe}.{threads}t.{digest(lane['key'])[:8]}"
+        name = digest(lane["key"], task.key, environment["code"][task.kind], machine.name, threads)
+        numbers = range(1, int(plan["config"]["rounds"]) + 1)
+        rounds: list[Round] = []
+        for record in filter(None, (read_json(folder / f"{name}.{n}.json") for n in numbers)):
+            rounds.append(_round(record))
+            if record["status"] != Status.OK:
+                break
+        found.append((Contest(task, lane["dtype"], threads, machine.name, (), ""), rounds))
+    for contest, rounds in [one for one in found if one[1]] or found[:1]:
+        status, reason = lane["refusal"] or (Status.CRASHED, "it has no result; run it again")
+        failure = None if rounds else Result(Status(status), reason)
+        rows.add(contest, entrant, software, rounds, failure)
+
+
+def _round(record: dict[str, Any]) -> Round:
+    versions = {key: record.get(key) for key in ("framework_version", "python", "numpy")}
+    renamed = {
+        "heats": {0: record["per_call_s"]} if "per_call_s" in record else {},
+        "observed": {**versions, **record.get("observed", {})},
+    }
+    result = converter.structure({**record, **renamed}, Result)
+    return Round(0, record["round"], {"only": result}, record["started_at"], record["finished_at"])

@@ -1,0 +1,81 @@
+"""The verdicts table, and the ratios in the summary, which are made together."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchgrid.judge.standings import Gap, Standings
+from benchgrid.judge.unpaired import beats, contrast, pooled_noise
+from benchgrid.results.schema import CONTEST_COLUMNS, RATIO_COLUMNS, VERDICTS
+
+FORMAT_1_RESOLUTION = 0.25
+# Each contest's standings, whose keys are the numbers of the summary's rows.
+Judged = Sequence[Standings[int]]
+
+
+def implementations(summary: pd.DataFrame) -> list[str]:
+    return ["native" if str(mode).startswith("native") else "portable" for mode in summary["mode"]]
+
+
+def entrant_names(environments: Sequence[str], devices: Sequence[str]) -> list[str]:
+    """Of one contest's ok rows: the environment, where that is enough."""
+    count = Counter(environments)
+    return [
+        name if count[name] == 1 or device == "cpu" else f"{name} on {device}"
+        for name, device in zip(environments, devices)
+    ]
+
+
+def judged(summary: pd.DataFrame, contests: Judged) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The summary with its ratios, and the verdicts."""
+    columns = [*CONTEST_COLUMNS, "environment", "device", "rounds"]
+    cells: list[Mapping[Any, Any]] = list(summary[columns].to_dict("records"))
+    ratios, verdicts = np.full((len(summary), 3), np.nan), []
+    for found in sorted(contests, key=lambda found: found.fastest):
+        rows = [found.fastest, *found.gaps]
+        names = entrant_names(*([cells[r][key] for r in rows] for key in ("environment", "device")))
+        ratios[rows] = [(1, 1, 1), *((gap.ratio, gap.low, gap.high) for gap in found.gaps.values())]
+        gaps = dict(zip(names[1:], found.gaps.values()))
+        verdicts.append(
+            {
+                **cells[found.fastest],
+                "verdict": found.verdict.value,
+                "fastest": names[0],
+                "tied": json.dumps([name for name, gap in gaps.items() if not gap.beaten]),
+                **dict(zip(["margin", "margin_low", "margin_high"], ratios[rows[1:2]].ravel())),
+                "paired": found.paired,
+            }
+        )
+    with_ratios = summary.assign(**dict(zip(RATIO_COLUMNS, ratios.T)))
+    return with_ratios, pd.DataFrame(verdicts, columns=VERDICTS.names)
+
+
+def judged_unpaired(summary: pd.DataFrame, resolution: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return judged(summary, unpaired_standings(summary, resolution))
+
+
+def unpaired_standings(summary: pd.DataFrame, resolution: float) -> Judged:
+    """By Welch's test on the times, for rivals that were in no round together."""
+    rows = summary.reset_index(drop=True)
+    rows = pooled_noise(rows, ["machine", "dtype", "threads", "environment", "device"])
+    rows["contest"] = rows.groupby(CONTEST_COLUMNS, sort=False, dropna=False).ngroup()
+    rows = rows[(rows["status"] == "ok") & (rows["median_s"] > 0)]
+    rows = rows.sort_values("median_s", kind="stable")
+    fastest = rows.drop_duplicates("contest").set_index("contest").loc[rows["contest"]]
+    behind = contrast(rows, fastest)
+    low, high = (np.where(np.isnan(end), None, end) for end in behind.interval())  # type: ignore[call-overload]
+    close = behind.interval(0.9)[1] < 1 + resolution
+    gaps = map(Gap, behind.ratio, low, high, beats(fastest, rows), close)
+    found: dict[int, Standings[int]] = {}
+    for contest, row, gap in zip(rows["contest"], rows.index, gaps):
+        if contest in found:
+            found[contest].gaps[row] = gap
+        else:
+            found[contest] = Standings(row, {}, paired=False)
+    return list(found.values())
