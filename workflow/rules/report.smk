@@ -30,7 +30,7 @@ rule place_tables:
     params:
         place=PLACE,
     shell:
-        "{params.place} {input[0]:q} >{log:q}"
+        "{params.place} {input:q} >{log:q}"
 
 
 rule render_report:

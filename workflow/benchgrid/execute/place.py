@@ -1,4 +1,4 @@
-"""Usage: python place.py LISTING   moves the files that it lists from beside it into the run.
+"""Usage: python place.py LISTING ...   moves the files that it lists from beside it into the run.
 
 It imports nothing of benchgrid, since the run is without those files until it has finished.
 """

@@ -189,7 +189,8 @@ class Worker(Process):
             ours, theirs = socket.socketpair()
             with theirs, socket.socket(fileno=os.dup(self.channel.fileno())) as same:
                 self.send({"do": "fork"})
-                sendfds(same, [theirs.fileno()])
+                with contextlib.suppress(ConnectionError):
+                    sendfds(same, [theirs.fileno()])
             attend({self: None})
             if not self.failure:
                 process = Process(self.reply["pid"], Connection(ours.detach()), log, self)
