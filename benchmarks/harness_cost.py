@@ -86,10 +86,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("venv", type=Path)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", default="", help="the start of one tool's name")
     arguments = parser.parse_args()
     walls, answers = defaultdict(list), defaultdict(list)
     for _ in range(arguments.repeats):
         for tool, measure in TOOLS.items():
+            if not tool.startswith(arguments.only):
+                continue
             for sizes in (SIZES[:1], SIZES):
                 with tempfile.TemporaryDirectory() as scratch:
                     start = time.perf_counter()

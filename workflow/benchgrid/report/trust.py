@@ -83,7 +83,7 @@ def _noise(report: Report) -> Markup:
         folded(
             f"{counted(len(undecided), 'contest')} too noisy",
             table(
-                ["Workload", "Case", "Not told apart", "Margin", "95% interval", "Rounds"],
+                ["Workload", "Case", "Not told apart", "Runner-up", "95% interval", "Rounds"],
                 (
                     [
                         row.workload,
