@@ -54,4 +54,7 @@ def may_have_gpus() -> bool:
 
 
 def is_login_node() -> bool:
-    return any(map(shutil.which, ("sbatch", "qsub", "bsub")))
+    """A workstation may have Slurm's commands installed, and no cluster that answers them."""
+    if shutil.which("sinfo"):
+        return subprocess.run(["sinfo"], capture_output=True).returncode == 0
+    return any(map(shutil.which, ("qsub", "bsub")))
