@@ -48,7 +48,7 @@ def one_round(
         cells = {
             name: heats.Cell(
                 worker.open(task, logs / f"{name}.cell", RULES.timeout_s),
-                {**order, **bench.folders.files(task)},
+                {**order, **bench.folders.files(contest)},
                 Effort(RULES.budget_s),
             )
             for name, worker in workers.items()
@@ -78,7 +78,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder)
         contests = bench.contests(list(map(bench.entrant, arguments.environments)), CASES.values())
-        make_references([contest.task for contest in contests], RULES, bench.folders)
+        make_references(contests, RULES, bench.folders)
         found = pd.DataFrame(
             (
                 row

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 def bench(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bench")
     yield Bench(folder)
-    shutil.rmtree(folder / "inputs", ignore_errors=True)
+    shutil.rmtree(folder / "scratch", ignore_errors=True)
 
 
 @pytest.fixture

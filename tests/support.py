@@ -45,7 +45,7 @@ class Bench:
 
     def __init__(self, folder):
         # References are kept for the whole test session.
-        self.folders = Folders(*(Path(folder, name) for name in ("references", "inputs", "logs")))
+        self.folders = Folders(Path(folder, "scratch"), Path(folder, "logs"))
 
     def measure(
         self, backend, cases, *, budget_s=0.005, timeout_s=180, memory_bytes=None, **options

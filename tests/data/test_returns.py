@@ -27,6 +27,19 @@ def read_text(tmp_path, text, **options):
         "1 Feb 2024\t1\t990\n",
         "Price,Close,Volume\nTicker,SPY,SPY\nDate,,\n2024-01-02,1000.5,7\n2024-01-03,1010.25,8\n"
         "2024-02-01,990,9\n",
+        "DATE,CLOSE\n2024-01-02,1000.5\n2024-01-03,1010.25\n2024-02-01,990\n2024-02-02,.\n",
+        "Date,Time,Close\n2024-03-04,09:30,1000.5\n2024-03-04,9:35,1010.25\n2024-03-04,13:00,990\n",
+        "Time,Date,Close\n1:00 PM,03/04/2024,990\n9:35 AM,03/04/2024,1010.25\n"
+        "9:30 AM,03/04/2024,1000.5\n",
+        "<DATE>,<TIME>,<CLOSE>\n20240304,93000,1000.5\n20240304,100000,1010.25\n"
+        "20240305,93000,990\n",
+        "Datetime,Close\n2024-11-03T01:30:00-04:00,1000.5\n2024-11-03T01:15:00-05:00,1010.25\n"
+        "2024-11-03T01:30:00-05:00,990\n",
+        "Date,Close\n2024-11-03 01:30 EDT,1000.5\n2024-11-03 01:15 EST,1010.25\n"
+        "2024-11-03 01:30 EST,990\n",
+        "Date,Close\n27.10.2024 02:30 CEST,1000.5\n27.10.2024 02:15 CET,1010.25\n"
+        "27.10.2024 02:30 CET,990\n",
+        "time,close\n1709544900,990\n1709544600,1010.25\n1709544300,1000.5\n",
         "price\n1000,5\n1010,25\n990\n",
     ],
 )
@@ -38,6 +51,7 @@ def test_prices_as_people_save_them(tmp_path, text):
     "text",
     [
         "0.01\n-0.025\n0.005",
+        "Date,Return (%)\n2024-01-02,1\n2024-01-03,-2.5\n2024-01-04,0.5\n",
         ",spx\n0,0.01\n1,-0.025\n2,5e-3\n",
         "date,close,return\n2024-01-01,5,\n2024-01-02,6,1%\n2024-01-03,7,-2.5%\n2024-01-04,8,.5%\n",
         '"x"\n"1",0.01\n"2",-0.025\n"3",0.005\n',
@@ -46,6 +60,19 @@ def test_prices_as_people_save_them(tmp_path, text):
 )
 def test_returns_as_people_save_them(tmp_path, text):
     np.testing.assert_allclose(read_text(tmp_path, text), RETURNS)
+
+
+@pytest.mark.parametrize("mark", [".", "null", "", "#N/A"])
+def test_a_holiday_is_left_out_with_a_note(tmp_path, mark):
+    text = f"DATE,SP500\n2024-01-12,1000.5\n2024-01-15,{mark}\n2024-01-16,1010.25\n2024-01-17,990\n"
+    with pytest.warns(UserWarning, match="left out the row .* line 3"):
+        np.testing.assert_allclose(read_text(tmp_path, text, holds="prices"), PRICES)
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("percent", 1), ("fraction", 100)])
+def test_the_unit_settles_what_large_returns_are(tmp_path, unit, factor):
+    found = read_text(tmp_path, "ret\n1\n-2.5\n0.5\n", unit=unit)
+    np.testing.assert_allclose(found / factor, RETURNS)
 
 
 @pytest.mark.parametrize("column", ["B", 2])
@@ -62,6 +89,9 @@ def test_a_chosen_column(tmp_path, column):
         ("x\n0.1\n0.2\n", "prices or returns"),
         ("date,ret\n2024-01-01,#DIV/0!\n2024-01-02,-0.1\n", 'line 2: "#DIV/0!" is not a number'),
         ("ret\n0.1\nn/a\n-0.1\n", "line 3"),
+        ("ret\n1\n-2.5\n0.5\n", "percentages with no % sign.*unit: percent"),
+        ("ret\n1%\n-2.5\n0.5%\n", "line 3: only some returns have a % sign"),
+        ("date,close\n2024-11-03 01:30,5\n2024-11-03 01:30,6\n", "clocks were put back"),
         ("day;close\n1;1,234\n2;1,250\n", "decimals or thousands"),
         ("close\n5\n0\n4\n", "line 3: a price must be above 0"),
         ("close\n5\n5\n", "no return other than 0"),

@@ -1,6 +1,7 @@
 """NumPy, with each fault planted in one cell: the matmul of side SIDES[fault]."""
 
 import ctypes
+import itertools
 import os
 import time
 
@@ -26,9 +27,13 @@ def exhaust_memory(a, b):
         time.sleep(0.01)
 
 
-def drift(a, b):
+def change_an_input(a, b):
     a *= 1.00003
     return a @ b
+
+
+def drift(a, b, calls=itertools.count()):  # noqa: B008
+    return a @ b * np.float32(1.00003) ** next(calls)
 
 
 def raise_error(a, b):
@@ -42,6 +47,7 @@ FAULTS = {
     "wrong dtype": lambda a, b: (a @ b).astype(np.float64),
     "no result": lambda a, b: None,
     "nan": lambda a, b: a @ b * np.float32("nan"),
+    "changed input": change_an_input,
     "drift": drift,
     "segfault": lambda a, b: ctypes.string_at(0),
     "exit": lambda a, b: os._exit(0),

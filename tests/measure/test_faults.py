@@ -11,12 +11,13 @@ from benchgrid.records import Rules
 PLUGIN = Path(__file__).with_name("faulty_backends.py")
 SIDES = plugins.load(str(PLUGIN)).SIDES
 EXPECTED = {
-    "wrong value": (Status.WRONG, "off the float64 reference"),
+    "wrong value": (Status.WRONG, r"in 1 of 441 entries. The worst is \[3, 5\]"),
     "half precision": (Status.WRONG, "off the float64 reference"),
     "wrong shape": (Status.WRONG, "has shape"),
     "wrong dtype": (Status.WRONG, "dtype float64, not float32"),
     "no result": (Status.WRONG, "returned nothing"),
     "nan": (Status.WRONG, "NaN"),
+    "changed input": (Status.WRONG, "changed input 0"),
     "drift": (Status.WRONG, "after the timing"),
     "segfault": (Status.CRASHED, "SIGSEGV"),
     "exit": (Status.CRASHED, "no result"),

@@ -6,8 +6,8 @@ import pytest
 
 from benchgrid import plugins
 from benchgrid.cells import Case
-from benchgrid.files import read_json
 from benchgrid.measure.references import make_references
+from benchgrid.measure.saved_arrays import load_arrays
 from benchgrid.records import Rules
 from tests.networks.frameworks import FRAMEWORKS, failures
 from tests.networks.tiny_networks import NETWORKS
@@ -47,10 +47,8 @@ def test_the_checks_scale_with_the_dtype(bench, dtype):
 
 def test_no_tiny_network_gets_the_loose_bound_of_a_deep_one(bench):
     plugins.load(str(PLUGIN))
-    tasks = [
-        one.task for one in bench.contests([bench.entrant("numpy", plugin_files=[PLUGIN])], CASES)
-    ]
-    make_references(tasks, Rules(1, 0.1, 0, 0.005, 180), bench.folders)
-    for task in tasks:
-        reference = read_json(Path(bench.folders.files(task)["reference"]))
-        assert not any(reference["expected"]["notes"].get("near_kink", []))
+    contests = bench.contests([bench.entrant("numpy", plugin_files=[PLUGIN])], CASES)
+    make_references(contests, Rules(1, 0.1, 0, 0.005, 180), bench.folders)
+    for contest in contests:
+        _, reference = load_arrays(Path(bench.folders.files(contest)["reference"]))
+        assert not any(reference["notes"].get("near_kink", []))

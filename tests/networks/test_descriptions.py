@@ -56,9 +56,11 @@ def test_work_counts_samples_and_products_but_no_gradient_of_the_input():
 def test_the_reference_is_the_same_in_chunks(monkeypatch):
     workload = all_workloads()["mnist_mlp"]
     case = Case("mnist_mlp", {"units": 10, "batch": 7}, "train_step")
-    whole = reference.compute(workload, case, workload.inputs(case)).sketches
+    whole = reference.compute(workload, case, workload.inputs(case), "float64").sketches
     monkeypatch.setattr(reference, "_CHUNK_ACTIVATIONS", 150)
-    for name, chunked in reference.compute(workload, case, workload.inputs(case)).sketches.items():
+    for name, chunked in reference.compute(
+        workload, case, workload.inputs(case), "float64"
+    ).sketches.items():
         assert chunked.distance(whole[name]) < 1e-12 * whole[name].norm
 
 

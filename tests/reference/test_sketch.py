@@ -3,8 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchgrid.errors import Wrong
-from benchgrid.reference.expected import Expected, tolerance
 from benchgrid.reference.sketch import sketch
 
 pytestmark = pytest.mark.quick
@@ -23,19 +21,3 @@ def test_distance_estimates_the_l2_error_of_any_pattern(rows, columns, pattern):
     assert sketch(right + error).distance(sketch(right)) == pytest.approx(
         np.linalg.norm(error), 0.25
     )
-
-
-def test_a_transposed_result_is_wrong():
-    right = np.random.RandomState(0).standard_normal((300, 300))
-    expected = Expected.from_json(Expected({"x": sketch(right)}).to_json())
-    assert expected.check("x", sketch(right.astype(np.float32)), tolerance("float32")) < 1e-7
-    with pytest.raises(Wrong):
-        expected.check("x", sketch(right.T), tolerance("float32"))
-
-
-def test_float32_is_not_passed_off_as_float64():
-    right = np.random.RandomState(0).standard_normal(1000)
-    with pytest.raises(Wrong):
-        Expected({"x": sketch(right)}).check(
-            "x", sketch(np.float32(right)), tolerance("float64", 1e-3)
-        )

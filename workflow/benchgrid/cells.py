@@ -47,3 +47,8 @@ class Target:
     @property
     def storage_dtype(self) -> str:
         return "float32" if self.dtype == "tf32" else self.dtype
+
+    def dtype_for(self, kind: str) -> str | None:
+        """That of floats ("f") or of complex numbers ("c"). Other kinds keep their own."""
+        pairs = "complex128" if self.dtype == "float64" else "complex64"
+        return {"f": self.storage_dtype, "c": pairs}.get(kind)

@@ -1,8 +1,8 @@
-"""Copies in C order."""
+"""Copies of an array: in C order, or in the very layout in which it was made."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -23,3 +23,36 @@ def c_ordered_copy(array: np.ndarray, dtype: Any = None) -> np.ndarray:
             staging[:rows, :columns] = array[tile]
             copy[tile] = staging[:rows, :columns]
     return copy
+
+
+def copy_as_made(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+    """With the same order of axes, gaps, reversals and repeats."""
+    if array.flags.c_contiguous:
+        return np.array(array, dtype, order="C")
+    span, steps = span_of(array)
+    return laid_out(np.array(span, dtype), array.shape, steps)
+
+
+def steps_of(array: np.ndarray) -> tuple[int, ...]:
+    """The strides, in entries."""
+    return tuple(stride // array.itemsize for stride in array.strides)
+
+
+def span_of(array: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The memory from the array's lowest entry to its highest, and its steps through that."""
+    if any(stride % array.itemsize for stride in array.strides):  # a field of packed records
+        array = np.array(array)
+    if array.flags.c_contiguous:
+        return np.ravel(array), steps_of(array)
+    steps = steps_of(array)
+    lowest = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+    size = 1 + sum(abs(step) * (length - 1) for step, length in zip(steps, array.shape))
+    return np.lib.stride_tricks.as_strided(lowest, (size,), (array.itemsize,)), steps
+
+
+def laid_out(span: np.ndarray, shape: Sequence[int], steps: Sequence[int]) -> np.ndarray:
+    if span.size <= 1 and span.size == np.prod(shape):
+        return span.reshape(shape)
+    first = -sum(step * (length - 1) for step, length in zip(steps, shape) if step < 0)
+    strides = [step * span.itemsize for step in steps]
+    return np.ndarray(shape, span.dtype, span, first * span.itemsize, strides)

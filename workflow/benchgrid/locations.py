@@ -15,7 +15,6 @@ DEFAULT_CONFIG = ROOT / "config" / "config.yaml"
 # Paths within a run. Every stage has the run as its working directory.
 RESULTS = Path("results")
 RAW = RESULTS / "raw"
-REFERENCES = RESULTS / "references"
 DATA = RESULTS / "data"
 LOGS = RESULTS / "logs"
 WORK = RESULTS / "work"

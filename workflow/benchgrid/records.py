@@ -98,6 +98,8 @@ class Result:
     # Versions, and the settings that the libraries reported.
     observed: dict[str, Any] = field(default_factory=dict)
     warning: str | None = None
+    # Whether its result is only a view of an input.
+    view: bool = False
     # The user's modules that the entrant or its reference imported: path -> hash.
     imported: dict[str, str] = field(default_factory=dict)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,9 +13,12 @@ import pandas as pd
 
 from benchgrid.analysis.units import counted, number
 from benchgrid.judge.unpaired import pooled_noise
+from benchgrid.results.verdicts import set_aside
 
 # A cell whose rounds differ by more than about 10% is flagged.
 NOISY_LOG_SD = 0.1
+# How a warning ends if something else ran meanwhile, on the CPUs or the GPU.
+_DISTURBED = r"(?:^|; )(?:[Aa]nother process |The [^;]* is in use by ).*"
 # Results are compared only within one setting, so machines and precisions are never mixed.
 SETTING = ["machine", "dtype", "threads"]
 CASE = ["workload", "params", "phase"]
@@ -29,6 +33,7 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary in reading order, with these columns added.
 
     noisy       whether its rounds disagree, or something else ran during one
+    caveat      any other warning
     noise_sd, noise_freedom   its noise, in the light of its environment's other cells
     contender   the environment, and its device unless that is the CPU
     setting     those of machine, dtype and threads that vary in this run
@@ -37,7 +42,8 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     size, size_axis, size_label
     """
     rows = summary.fillna({"machine": "unknown machine", "reason": "", "warning": ""})
-    rows["noisy"] = (rows["log_sd"] > NOISY_LOG_SD) | (rows["warning"] != "")
+    rows["caveat"] = rows["warning"].astype(str).str.replace(_DISTURBED, "", regex=True)
+    rows["noisy"] = (rows["log_sd"] > NOISY_LOG_SD) | (rows["warning"] != rows["caveat"])
     rows = pooled_noise(rows, [*SETTING, "environment", "device"])
     cases = pd.DataFrame(
         [
@@ -64,7 +70,8 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def timed(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[(rows["status"] == "ok") & (rows["median_s"] > 0)]
+    """Those that compete."""
+    return rows[(rows["status"] == "ok") & (rows["median_s"] > 0) & ~set_aside(rows)]
 
 
 def _describe(workload: str, cases: list[tuple[str, str]]) -> Iterator[tuple[Any, ...]]:
@@ -105,7 +112,7 @@ def _words(point: _Params, axes: list[str]) -> list[str]:
 
 
 def _is_size(value: Any) -> bool:
-    return type(value) in (int, float) and value > 0
+    return type(value) in (int, float) and 0 < value < math.inf
 
 
 def _size_axes(points: list[_Params], varying: list[str]) -> list[str]:

@@ -60,7 +60,7 @@ def in_words(verdict: str, leaders: tuple[str, ...], runner_up: str, margin: flo
         case Verdict.WINNER:
             return f"{leaders[0]}, {ratio(margin)} as fast as {runner_up}"
         case Verdict.UNOPPOSED:
-            return f"{leaders[0]} (no other ran)"
+            return f"{leaders[0]} (unopposed)"
         case Verdict.ONE_ROUND:
             return f"no verdict from one round ({leaders[0]} led)"
     return f"{verdict}: {listed(leaders, 3)}"

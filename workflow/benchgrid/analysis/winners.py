@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from benchgrid.analysis.cases import SERIES, annotate
-from benchgrid.analysis.plain import text_table
+from benchgrid.analysis.plain import terminal_text, text_table
 from benchgrid.analysis.units import counted, seconds
 from benchgrid.analysis.verdicts import NO_RESULT, in_words, named_verdicts
 from benchgrid.judge.standings import Verdict
@@ -18,7 +18,10 @@ def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame) -> str:
         f"{n:,} {status}" for status, n in summary["status"].value_counts().items()
     )
     tally = f"{counted(len(summary), 'cell')}: {statuses}."
-    judged = named_verdicts(annotate(summary), verdicts)
+    rows = annotate(summary)
+    for caveat, count in rows.loc[rows["caveat"] != "", "caveat"].value_counts().head(5).items():
+        tally += f"\nIn {counted(count, 'cell')}, {terminal_text(str(caveat))}."
+    judged = named_verdicts(rows, verdicts)
     judged = shown = judged[judged["verdict"] != NO_RESULT]
     if judged.empty:
         return f"No cell is ok, so there is no winner. The report gives the reasons.\n{tally}"

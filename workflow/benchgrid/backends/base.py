@@ -13,7 +13,7 @@ import numpy as np
 
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unsupported
-from benchgrid.layout import c_ordered_copy
+from benchgrid.layout import copy_as_made, steps_of
 from benchgrid.namespace import Array, Namespace
 
 _OUT_OF_MEMORY = re.compile(
@@ -47,6 +47,7 @@ class Backend:
     xp: Namespace
     mode = "eager"
     dtypes: tuple[str, ...] = ("float32", "float64")
+    has_complex = True
     # False where the framework hangs or loses its threads in a forked child. Its cells then share
     # one process, which is replaced after any cell that fails.
     survives_fork = True
@@ -71,17 +72,17 @@ class Backend:
         return {}
 
     def put(self, array: np.ndarray) -> Array:
-        """Copy to the device: floats in the target's dtype, other dtypes as they are."""
+        """Copy to the device: floats and complex numbers in the target's precision."""
         return self.xp.asarray(self.cast(array))
 
     def cast(self, array: np.ndarray) -> np.ndarray:
-        """C-ordered, in the target's dtype (for bfloat16, float32). For the CPU, always a copy."""
-        dtype = self.target.storage_dtype.replace("bfloat16", "float32")
-        # The move to a GPU is itself a copy, and `transfer` must time no other.
-        wanted = dtype if array.dtype.kind == "f" else None
+        """In the target's precision (for bfloat16, float32). For the CPU, a copy in its layout."""
+        dtype = self.target.dtype_for(array.dtype.kind)
+        wanted = dtype and dtype.replace("bfloat16", "float32")
         if self.target.device == "cpu":
-            return c_ordered_copy(array, wanted)
-        return np.asarray(array, wanted, order="C")
+            return copy_as_made(array, wanted)
+        # The move to a GPU is itself a copy, and `transfer` must time no other.
+        return np.asarray(array, wanted, order="F" if np.isfortran(array) else "C")
 
     def fetch(self, array: Array) -> np.ndarray:
         """Copy to the host, without rounding."""
@@ -97,6 +98,14 @@ class Backend:
     def device_of(self, array: Array) -> str:
         """Where an array really is: "cpu" or "gpu"."""
         return "cpu"
+
+    def steps_of(self, array: Array) -> Sequence[int]:
+        """The strides that an array really has, in entries."""
+        return steps_of(self.fetch(array))
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        """Whether one is a view of the other. This suits a `fetch` that does not copy."""
+        return self.target.device == "cpu" and np.may_share_memory(self.fetch(a), self.fetch(b))
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The framework's fast form of `function(*arrays)`. Compiling belongs in the first call."""

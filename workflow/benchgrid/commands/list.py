@@ -9,6 +9,7 @@ from pathlib import Path
 from benchgrid.backends.catalog import all_backends
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import load_plugins
+from benchgrid.workloads.axes import as_lists
 from benchgrid.workloads.base import Workload, all_workloads
 
 
@@ -37,10 +38,13 @@ def run(arguments: argparse.Namespace) -> int:
 def _describe(workload: Workload) -> list[str]:
     lines = [workload.description]
     for grid in workload.grids:
-        axes = (f"{axis}: [{', '.join(map(str, values))}]" for axis, values in grid.items())
+        axes = (
+            f"{axis}: [{', '.join(map(str, map(as_lists, values)))}]"
+            for axis, values in grid.items()
+        )
         lines.append(f"{{{', '.join(axes)}}}")
     for axis, choices in workload.choices.items():
         listed = {value for grid in workload.grids for value in grid.get(axis, [])}
         if len(choices) > 1 and listed != set(choices):
-            lines.append(f"{axis} can be {', '.join(choices)}")
+            lines.append(f"{axis} can be {', '.join(map(str, choices))}")
     return [part for line in lines for part in textwrap.wrap(line, 76, subsequent_indent="  ")]

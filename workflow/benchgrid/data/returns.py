@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import datetime
 import re
+import warnings
 from pathlib import Path
-from typing import Callable, Sequence
 
 import numpy as np
-from dateutil import parser as date_parser
 
 from benchgrid.data.table import Table, is_missing, read_table, spelling
 from benchgrid.errors import UserError, did_you_mean
@@ -16,21 +14,28 @@ from benchgrid.errors import UserError, did_you_mean
 # In order of preference.
 _RETURN_NAMES = ("returns", "return", "ret", "logreturns", "logreturn", "logret", "dailyreturn")
 _PRICE_NAMES = ("adjclose", "adjustedclose", "close", "closelast", "price", "prices", "last")
-_DATE_NAMES = ("date", "datetime", "time", "timestamp", "day", "datum")
+_DATE_NAMES = ("date", "datetime", "timestamp", "day", "datum", "time")
+_TIME_NAMES = ("time", "zeit", "uhrzeit")
 _LOOKS_LIKE_A_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|[A-Za-z]{3}.*\d|\d.*[A-Za-z]{3}")
+_LOOKS_LIKE_A_TIME = re.compile(r"\d\d?:\d\d")
 # The chance that this many true returns are all positive is one in a million.
 _ENOUGH_TO_BE_PRICES = 20
+# Few assets move by this fraction in a month, and few by less than this many percent in a day.
+_MOST_AS_FRACTION = 0.15
+_SAY_UNIT = "Say which they are: `data: {returns: {path: ..., unit: percent}}`, or `fraction`."
 
 
 def read(
-    path: Path, column: str | int | None = None, holds: str | None = None
+    path: Path, column: str | int | None = None, holds: str | None = None, unit: str | None = None
 ) -> dict[str, np.ndarray]:
-    """Oldest first. Prices become log returns."""
+    """Oldest first. Prices become log returns. Rows that are left out get a UserWarning."""
     table = read_table(path, [*_RETURN_NAMES, *_PRICE_NAMES, *_DATE_NAMES, spelling(str(column))])
-    dates = _date_column(table)
+    dates = _date_columns(table)
     index = _value_column(table, column, dates)
     # The first return of a series is usually blank, whichever end of the file it is at.
     table = table.trimmed_to(index)
+    if dates:
+        table = _without_holidays(table, index)
     values = table.numbers(index)
     if (holds or _guess_content(table, index, values)) == "prices":
         if values.min() <= 0:
@@ -40,21 +45,69 @@ def read(
             )  # fmt: skip
         returns = np.diff(np.log(values[_time_order(table, dates)]))
     else:
-        returns = values[_time_order(table, dates)]
+        returns = _as_fractions(table, index, values, unit)[_time_order(table, dates)]
     if not returns.any():
         raise UserError(f"{path} gives no return other than 0. Give a longer series.")
     return {"returns": returns}
 
 
-def _date_column(table: Table) -> int | None:
-    for index, name in enumerate(table.names):
-        if spelling(name) in _DATE_NAMES or spelling(name).endswith("date"):
-            return index
-    first = table.rows[0][0]
-    return 0 if _LOOKS_LIKE_A_DATE.search(first) and len(table.names) > 1 else None
+def _date_columns(table: Table) -> list[int]:
+    """The column of dates, if there is one, and then any column of the times of day."""
+    names, first = [spelling(name) for name in table.names], table.rows[0]
+    dates = [index for index, name in enumerate(names) if name.endswith("date")]
+    dates += [names.index(name) for name in _DATE_NAMES if name in names]
+    if not dates and _LOOKS_LIKE_A_DATE.search(first[0]) and len(names) > 1:
+        dates = [0]
+    if not dates or ":" in first[dates[0]]:
+        return dates[:1]
+    times = [index for index, name in enumerate(names) if name in _TIME_NAMES]
+    times += [index for index, text in enumerate(first) if _LOOKS_LIKE_A_TIME.match(text)]
+    return [dates[0], *[index for index in times if index != dates[0]][:1]]
 
 
-def _value_column(table: Table, column: str | int | None, dates: int | None) -> int:
+def _time_order(table: Table, dates: list[int]) -> list[int]:
+    if not dates:
+        return list(range(len(table.rows)))
+    try:
+        from benchgrid.data.dates import time_order  # here, since an offline host may lack pandas
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"{table.path}: reading its dates needs {error.name}. Install that, or save the series "
+            "oldest first with no column of dates."
+        ) from error
+    return time_order(table, dates)
+
+
+def _without_holidays(table: Table, column: int) -> Table:
+    lines = [line for line, row in zip(table.lines, table.rows) if is_missing(row[column])]
+    if lines:
+        listed = ", ".join(map(str, lines[:5])) + f" and {len(lines) - 5:,} more" * (len(lines) > 5)
+        rows = "row with no value, as on a holiday: line"
+        if lines[1:]:
+            rows = f"{len(lines):,} rows with no value, as on holidays: lines"
+        warnings.warn(f"{table.path}: left out the {rows} {listed}.", stacklevel=1)
+    return table.only([n for n, row in enumerate(table.rows) if not is_missing(row[column])])
+
+
+def _as_fractions(table: Table, column: int, values: np.ndarray, unit: str | None) -> np.ndarray:
+    name, signed = table.names[column].lower(), [row[column].count("%") for row in table.rows]
+    if any(signed):
+        unsigned = [row for row, value in enumerate(values) if value and not signed[row]]
+        if unsigned and not unit:
+            raise table.error(unsigned[0], f"only some returns have a % sign. {_SAY_UNIT}")
+        return np.where(np.logical_not(signed) & (unit == "percent"), values / 100, values)
+    if unit == "percent" or (not unit and ("%" in name or "percent" in name)):
+        return values / 100
+    typical = np.sqrt(np.mean(np.square(values)))
+    if not unit and typical > _MOST_AS_FRACTION:
+        raise UserError(
+            f"{table.path}: the returns look like percentages with no % sign. As fractions, a "
+            f"typical one would be a move of {typical:.0%}. {_SAY_UNIT}"
+        )
+    return values
+
+
+def _value_column(table: Table, column: str | int | None, dates: list[int]) -> int:
     names = [spelling(name) for name in table.names]
     listed = ", ".join(name or str(number) for number, name in enumerate(table.names, 1))
     if column is not None:
@@ -71,7 +124,7 @@ def _value_column(table: Table, column: str | int | None, dates: int | None) -> 
         matching = [index for index, name in enumerate(names) if name == known] or [
             index
             for index in range(len(names))
-            if index != dates and table.is_numeric(index) and not table.counts_rows(index)
+            if index not in dates and table.is_numeric(index) and not table.counts_rows(index)
         ]
     if len(matching) != 1:
         raise UserError(
@@ -93,55 +146,3 @@ def _guess_content(table: Table, index: int, values: np.ndarray) -> str:
         f"{table.path}: no value is negative, so they could be prices or returns. Say which: "
         "`data: {returns: {path: ..., holds: prices}}`."
     )
-
-
-def _time_order(table: Table, dates: int | None) -> list[int]:
-    """The rows from oldest to newest. Only their order matters, not the dates themselves."""
-    as_written = list(range(len(table.rows)))
-    if dates is None:
-        return as_written
-    texts = [row[dates] for row in table.rows]
-    orders = {tuple(order) for order in _possible_orders(table, texts)}
-    # 01/02 and 02/01 cannot be told apart, but a file is all but certain to be in order.
-    for order in (as_written, as_written[::-1]):
-        if tuple(order) in orders:
-            return order
-    if len(orders) > 1:
-        raise UserError(
-            f"{table.path}: the rows are not in order of date, and a date such as {texts[0]} could "
-            "have the day or the month first. Sort the rows, or write dates as 2024-01-31."
-        )
-    return list(orders.pop())
-
-
-def _possible_orders(table: Table, texts: Sequence[str]) -> list[list[int]]:
-    def loosely(day_first: bool) -> Callable[[str], object]:
-        return lambda text: date_parser.parse(text, dayfirst=day_first, ignoretz=True)
-
-    def exactly(text: str) -> object:
-        return datetime.datetime.fromisoformat(text).replace(tzinfo=None)
-
-    furthest = 0
-    # Day numbers and ISO dates have one reading; other spellings may have two.
-    for readings in ([float], [exactly], [loosely(False), loosely(True)]):
-        orders = []
-        for reading in readings:
-            moments: list[object] = []
-            try:
-                moments.extend(reading("-" if is_missing(text) else text) for text in texts)
-            except (ValueError, OverflowError):
-                furthest = max(furthest, len(moments))
-                continue
-            _refuse_repeats(table, texts)
-            orders.append(sorted(range(len(texts)), key=moments.__getitem__))  # type: ignore[arg-type]
-        if orders:
-            return orders
-    raise table.error(furthest, f'"{texts[furthest]}" is not a date. Correct or remove that row.')
-
-
-def _refuse_repeats(table: Table, texts: Sequence[str]) -> None:
-    seen: set[str] = set()
-    for position, text in enumerate(texts):
-        if text in seen:
-            raise table.error(position, f"{text} is there twice. Keep one series in the file.")
-        seen.add(text)

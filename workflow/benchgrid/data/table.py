@@ -16,7 +16,7 @@ import numpy as np
 from benchgrid.errors import UserError
 
 MOST_BYTES = 50 * 2**20
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "--", "nd", "#na"}
 # A date, or what a program writes for a number that went wrong.
 _STARTS_AS_DATA = re.compile(r"\d+[-/.]\d|#[A-Z/0]+[!?]$|-?(inf|infinity|nan)$", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(sep=|#(?![A-Z/0]+[!?]|N/A))")
@@ -80,8 +80,11 @@ class Table:
         filled = [index for index, row in enumerate(self.rows) if not is_missing(row[column])]
         if not filled:
             raise UserError(f"{self.path}: column {column + 1} is empty. Choose another.")
-        kept = slice(filled[0], filled[-1] + 1)
-        return dataclasses.replace(self, rows=self.rows[kept], lines=self.lines[kept])
+        return self.only(range(filled[0], filled[-1] + 1))
+
+    def only(self, kept: Sequence[int]) -> Table:
+        rows, lines = [self.rows[n] for n in kept], [self.lines[n] for n in kept]
+        return dataclasses.replace(self, rows=rows, lines=lines)
 
     def numbers(self, column: int) -> np.ndarray:
         texts = [row[column] for row in self.rows]

@@ -18,7 +18,6 @@ from benchgrid.locations import (
     LOGS,
     PACKAGE,
     RAW,
-    REFERENCES,
     REPORTS,
     RESULTS,
     ROOT,
@@ -101,7 +100,6 @@ def begin(schedule: Schedule, afresh: Collection[str] = ()) -> None:
             for _, contest in schedule.contests(node, machine):
                 store.forget(contest)
                 store.peaks_file(machine.name, contest.dtype, contest.threads).unlink(True)
-                (REFERENCES / f"{contest.task.key}.json").unlink(missing_ok=True)
     shutil.rmtree(attempt.folder.parent, ignore_errors=True)
     write_record(attempt.plan, schedule)
     write_json(LAST_ATTEMPT, attempt.name)

@@ -11,7 +11,7 @@ from benchgrid.cells import Status
 from benchgrid.errors import UserError
 from benchgrid.execute.locks import machine_to_ourselves
 from benchgrid.files import changed_files, check_disk, read_json, write_json
-from benchgrid.locations import LOGS, REFERENCES, RESULTS, Attempt
+from benchgrid.locations import LOGS, RESULTS, Attempt
 from benchgrid.measure.engine import Engine, Progress
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.processes import Worker
@@ -39,7 +39,7 @@ def measure_shard(schedule: Schedule, name: str) -> None:
         decided = progress.decided + max(shard.contests - len(due), 0)
         write_record(attempt.progress / name, dataclasses.replace(progress, decided=decided))
 
-    folders, files = Folders(REFERENCES, attempt.folder / "inputs" / name, LOGS), []
+    folders, files = Folders(attempt.folder / "scratch" / name, LOGS), []
     try:
         with machine_to_ourselves():
             _measure_peaks(due, store)
@@ -51,7 +51,7 @@ def measure_shard(schedule: Schedule, name: str) -> None:
                 files.append(str(store.add(contest, finished)))
                 _log.info("%s", _in_words(contest, finished))
     finally:
-        shutil.rmtree(folders.inputs, ignore_errors=True)
+        shutil.rmtree(folders.scratch, ignore_errors=True)
     for contest in due:
         store.close(contest, engine.rounds[contest.key], rules)
     _check_sources(schedule)

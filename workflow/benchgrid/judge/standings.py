@@ -6,7 +6,7 @@ import enum
 import itertools
 import math
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Sequence, TypeVar
 
 from benchgrid.cells import Status
@@ -46,6 +46,8 @@ class Standings(Generic[_Key]):
     gaps: dict[_Key, Gap]
     # Whether heats link every rival to the fastest.
     paired: bool
+    # Those that only return a view, and so do not compete with rivals that copy.
+    aside: dict[_Key, Gap] = field(default_factory=dict)
 
     @property
     def undecided(self) -> list[_Key]:
@@ -96,11 +98,11 @@ def rounds_owed(contest: Contest, rounds: Sequence[Round], rules: Rules) -> int:
 
 def contenders(contest: Contest, rounds: Sequence[Round], rules: Rules) -> list[Entrant]:
     """Those whose further rounds could change the verdict."""
-    field = {entrant.key: entrant for entrant in survivors(contest, rounds)}
-    if rules.rounds or len(field) < 2 or len(rounds) >= MOST_ROUNDS:
+    alive = {entrant.key: entrant for entrant in survivors(contest, rounds)}
+    if rules.rounds or len(alive) < 2 or len(rounds) >= MOST_ROUNDS:
         return []
-    found = standings(list(field), rounds, rules)
-    return [field[key] for key in (found.fastest, *found.undecided)] if found.undecided else []
+    found = standings(list(alive), rounds, rules)
+    return [alive[key] for key in (found.fastest, *found.undecided)] if found.undecided else []
 
 
 def standings(keys: Sequence[str], rounds: Sequence[Round], rules: Rules) -> Standings[str]:
@@ -109,12 +111,15 @@ def standings(keys: Sequence[str], rounds: Sequence[Round], rules: Rules) -> Sta
     for a, b in itertools.combinations(keys, 2):
         pairs[a, b] = pair = _compared(a, b, rounds, rules)
         pairs[b, a] = pair._replace(log_ratio=-pair.log_ratio)
+    views = {key for one in rounds for key, result in one.results.items() if result.view}
+    everyone, keys = keys, [key for key in keys if key not in views] or keys
     fastest = min(
         keys, key=lambda a: max((pairs[a, b].log_ratio for b in keys if b != a), default=0)
     )
     behind = sorted((pairs[key, fastest].log_ratio, key) for key in keys if key != fastest)
     gaps = {key: _gap(pairs[key, fastest], rules) for _, key in behind}
-    return Standings(fastest, gaps, all(pairs[key, fastest].paired for key in gaps))
+    aside = {key: _gap(pairs[key, fastest], rules, 0) for key in everyone if key not in keys}
+    return Standings(fastest, gaps, all(pairs[key, fastest].paired for key in gaps), aside)
 
 
 def rounds_to_decide(contest: Contest, rounds: Sequence[Round], rules: Rules) -> dict[str, int]:
@@ -151,8 +156,8 @@ def _compared(a: str, b: str, rounds: Sequence[Round], rules: Rules) -> _Pair:
     return _Pair(centre, anytime_reach(len(logs), sd), all(heats), len(logs), sd)
 
 
-def _gap(pair: _Pair, rules: Rules) -> Gap:
-    ratio = math.exp(max(pair.log_ratio, 0))  # near-equals can lead one another in a circle
+def _gap(pair: _Pair, rules: Rules, least: float = 1) -> Gap:
+    ratio = max(math.exp(pair.log_ratio), least)  # near-equals can lead one another in a circle
     if pair.reach is None:
         return Gap(ratio, None, None, beaten=False, close=False)
     low, high = math.exp(pair.log_ratio - pair.reach), math.exp(pair.log_ratio + pair.reach)

@@ -16,9 +16,8 @@ from benchgrid import plugins
 from benchgrid.backends.base import Backend
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported, Wrong
-from benchgrid.files import read_json
 from benchgrid.measure import memory, timing
-from benchgrid.measure.inputs import load_inputs
+from benchgrid.measure.saved_arrays import load_arrays
 from benchgrid.measure.worker import Service
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
@@ -71,8 +70,9 @@ class CellService(Service):
         self._meter = _Meter(self.backend)
         wanted = Case(**case)
         workload = find(source, wanted.workload)
-        expected = Expected.from_json(read_json(Path(reference))["expected"])
-        arrays = load_inputs(Path(inputs)) if Path(inputs).exists() else workload.inputs(wanted)
+        answers, plain = load_arrays(Path(reference))
+        expected = Expected.put_together(plain, answers)
+        arrays = load_arrays(Path(inputs))[0] if Path(inputs).exists() else workload.inputs(wanted)
         prepare = importlib.import_module(workload.trial_module).prepare
         self._trial: Trial = prepare(workload, wanted, arrays, expected, self.backend)
         self._durations: list[float] = []
@@ -94,7 +94,11 @@ class CellService(Service):
             # So long a call is worth saving: this one is both a sample and the second check's.
             self._last_result.append(self._restored_call())
             return {"samples": self._durations[-1:]}
-        return {"samples": self._sampler.turn(warming_s, sampling_s)}
+        samples = self._sampler.turn(warming_s, sampling_s)
+        if last and not self._trial.call.restore:
+            # The very next call, so that the second check sees what the timed ones gave.
+            self._last_result.append(self._timed_call())
+        return {"samples": samples}
 
     def finish(self, observe: bool, details: bool) -> dict[str, Any]:
         try:
@@ -107,6 +111,8 @@ class CellService(Service):
             "calls_per_sample": self._sampler.calls_per_sample,
             "rel_error": max(self._finding.rel_error, again.rel_error),
             "value": self._finding.value,
+            "warning": self._finding.warning,
+            "view": self._finding.view or again.view,
             "peak_memory_bytes": self._meter.bytes,
             "mode": self._trial.call.mode,
             "details": self._trial.details() if details else {},

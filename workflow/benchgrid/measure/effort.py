@@ -42,6 +42,7 @@ def efforts(
     found = standings.standings(keys, rounds, rules)
     ratios = {key: gap.ratio for key, gap in found.gaps.items()}
     ratios[found.fastest] = min(ratios.values(), default=_CLOSE)
+    ratios.update(dict.fromkeys(found.aside, _CLOSE))
     close = [key for key in keys if ratios[key] < _CLOSE]
     # Noise falls both with heats and with rounds, so neither should cost much more than the other.
     worth_s = (importing_s + sum(earlier[key].set_up_s for key in close) / max(len(close), 1)) / 2

@@ -90,8 +90,7 @@ class Engine:
         self._report("computing inputs and float64 references")
         starters = [entrant for contest in contests for entrant in contest.starters]
         user_files = {file for one in starters if one.launch for file in one.launch.user_files}
-        tasks = list({contest.task.key: contest.task for contest in contests}.values())
-        self._references = make_references(tasks, self._rules, self._folders, sorted(user_files))
+        self._references = make_references(contests, self._rules, self._folders, sorted(user_files))
         devices = {entrant.device for entrant in starters} - {"cpu"}
         found = gpus.visible_gpus() if devices else []
         self._gpus = {f"gpu:{n}": gpu for n, gpu in enumerate(found) if f"gpu:{n}" in devices}
@@ -165,7 +164,7 @@ class Engine:
         """Race one rotation from the front of the queue, and yield those that it completes."""
         if not waiting:
             return
-        reference = self._references[waiting[0].contest.task.key]
+        reference = self._references[waiting[0].contest.key]
         if reference.status is not Status.OK:
             for entrant in waiting[0].waiting:
                 waiting[0].record(entrant, reference, in_company=False)
@@ -181,7 +180,7 @@ class Engine:
         taken = (heat for one, _ in groups for its in one.results.values() for heat in its.heats)
         warning = heats.run_heats(cells, first_heat=max(taken, default=-1) + 1)
         for (lineup, group), its_cells in zip(groups, cells):
-            imported = self._references[lineup.contest.task.key].imported
+            imported = self._references[lineup.contest.key].imported
             for (entrant, _), cell in zip(group, its_cells):
                 result = cell.finish(self._gpu_warnings.get(entrant.device) or warning)
                 result = dataclasses.replace(result, imported={**imported, **result.imported})
@@ -197,7 +196,7 @@ class Engine:
         groups: list[_Group] = []
         for lineup in waiting[:_MOST_IN_ROTATION]:
             group = lineup.next_group(min(room, self._free_bytes), self._free_bytes)
-            has_reference = self._references[lineup.contest.task.key].status is Status.OK
+            has_reference = self._references[lineup.contest.key].status is Status.OK
             if groups and (lineup.bytes_of(group) > spare or lineup.crowded or not has_reference):
                 continue
             if lineup.crowded:
@@ -212,9 +211,9 @@ class Engine:
     def _open(self, lineup: Lineup, entrant: Entrant, worker: Worker) -> heats.Cell:
         task, its_effort = lineup.contest.task, lineup.efforts[entrant.key]
         name = f"{file_name(entrant)}.{lineup.contest.key}"
-        log, kept = self._folders.logs / "cells" / f"{name}.log", self._folders.inputs / name
+        log, kept = self._folders.logs / "cells" / f"{name}.log", self._folders.scratch / name
         order = {"do": "prepare", "case": vars(task.case), "source": task.source}
-        order.update(self._folders.files(task))
+        order.update(self._folders.files(lineup.contest))
         if not self._rules.rounds and not (its_effort.times_first_call and kept.exists()):
             order["compiled"] = str(kept)
         return heats.Cell(worker.open(task, log, self._rules.timeout_s), order, its_effort)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib
+import shutil
 import time
 from pathlib import Path
 from typing import Any, Mapping
@@ -12,12 +14,13 @@ import numpy as np
 
 from benchgrid import plugins
 from benchgrid.cells import Case
-from benchgrid.measure.inputs import save_inputs
+from benchgrid.measure.saved_arrays import save_arrays
 from benchgrid.measure.worker import Service
 from benchgrid.workloads.base import find
 
 # Inputs that take less than this are quicker to make again than to read.
 _WORTH_SAVING_S = 0.003
+_MOST_SAVED_BYTES = 4 * 2**30
 
 
 class ReferenceService(Service):
@@ -30,21 +33,26 @@ class ReferenceService(Service):
         return {"inputs": _hashed(find(source, case["workload"]).inputs(Case(**case)))}
 
     def compute(
-        self, case: dict[str, Any], source: str, known: str | None, saved: str, room_bytes: int
+        self, case: dict[str, Any], source: str, dtype: str, reference: str, inputs: str
     ) -> dict[str, Any]:
-        """`known` is the hash of the inputs whose reference is stored."""
-        wanted, workload = Case(**case), find(source, case["workload"])
+        """Saves the last two. The reply has the error of a write that fails."""
+        wanted, workload, saved = Case(**case), find(source, case["workload"]), Path(inputs)
         start = time.perf_counter()
-        inputs = workload.inputs(wanted)
+        arrays = workload.inputs(wanted)
         # A user's inputs may come from a file, which must not be read again in mid-run.
-        is_plugin = plugins.is_plugin(source)
-        if is_plugin or time.perf_counter() - start >= _WORTH_SAVING_S:
-            save_inputs(Path(saved), inputs, room_bytes)
-        found = _hashed(inputs) if is_plugin else ""
-        if found == known:
-            return {}
+        if plugins.is_plugin(source) or time.perf_counter() - start >= _WORTH_SAVING_S:
+            taken = sum(file.stat().st_size for file in saved.parent.glob("*.inputs.arrays"))
+            room = min(_MOST_SAVED_BYTES - taken, shutil.disk_usage(saved.parent).free // 4)
+            if sum(array.nbytes for array in arrays.values()) <= room:
+                with contextlib.suppress(OSError):  # each worker then makes them anew
+                    save_arrays(saved, arrays)
         compute = importlib.import_module(workload.reference_module).compute
-        return {"inputs": found, "expected": compute(workload, wanted, inputs).to_json()}
+        plain, answers = compute(workload, wanted, arrays, dtype).taken_apart()
+        try:
+            save_arrays(Path(reference), answers, plain)
+        except OSError as error:
+            return {"unwritten": (error.errno, error.strerror, error.filename)}
+        return {}
 
 
 def _hashed(inputs: Mapping[str, np.ndarray]) -> str:

@@ -10,9 +10,12 @@ import numpy as np
 
 from benchgrid.cells import Case
 from benchgrid.errors import Unsupported
+from benchgrid.layout import copy_as_made
 from benchgrid.namespace import Array, Namespace
+from benchgrid.reference.comparison import answer
 from benchgrid.reference.expected import Expected
-from benchgrid.reference.sketch import sketch
+from benchgrid.reference.precision import as_held_in, tolerance
+from benchgrid.reference.rounding import Allowance, allowance, scales_of
 from benchgrid.workloads.array import ArrayWorkload, as_outputs, output_gradient
 
 
@@ -34,29 +37,55 @@ class _Differentiable(Namespace):
         return self.logaddexp(0, x)
 
 
-def compute(workload: ArrayWorkload, case: Case, inputs: Mapping[str, np.ndarray]) -> Expected:
-    arrays = [
-        a.astype(np.float64, copy=False) if a.dtype.kind == "f" else a for a in inputs.values()
-    ]
-    function = workload.reference_function(case)
+def compute(
+    workload: ArrayWorkload, case: Case, inputs: Mapping[str, np.ndarray], dtype: str
+) -> Expected:
+    """From the inputs as `dtype` holds them, since rounding them can move an index or a tie."""
+    arrays = [as_held_in(dtype, array) for array in inputs.values()]
     notes: dict[str, Any] = {}
+    outputs = _outputs(workload, case, arrays, notes)
+    notes["shapes"] = [output.shape for output in outputs]
+    notes["kinds"] = [output.dtype.kind for output in outputs]
+    notes["elements"] = sum(a.size * (1 + (a.dtype.kind == "c")) for a in [*arrays, *outputs])
+    right = workload.compared(case, outputs, lambda: arrays)
+    if all(one.dtype.kind in "fc" and np.isnan(one).all() and one.size for one in right.values()):
+        raise ValueError("the answer is nothing but NaN, so there is nothing to check")
+
+    def nudged(moved: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        return workload.compared(case, _outputs(workload, case, moved, {}), lambda: moved)
+
+    fixed, bound = workload.fixed_tolerances(), tolerance(dtype, workload.tolerance)
+    scales = scales_of(nudged, arrays, {k: one for k, one in right.items() if k not in fixed})
+    allowed = {
+        name: allowance(one, scales[name], arrays, dtype, bound)
+        if name in scales
+        else Allowance(answer(one), fixed.get(name, 0.0))
+        for name, one in right.items()
+    }
+    notes["bounds"] = {name: one.bound for name, one in allowed.items()}
+    notes["weak"] = [name for name, one in allowed.items() if one.is_weak]
+    return Expected({name: one.answer for name, one in allowed.items()}, notes)
+
+
+def _outputs(
+    workload: ArrayWorkload, case: Case, inputs: Sequence[np.ndarray], notes: dict[str, Any]
+) -> list[np.ndarray]:
+    function = workload.reference_function(case)
+    # Copies, since the function may change its inputs, whether it says so or not.
     if case.phase == "backward":
         xp = _Differentiable(autograd.numpy)
-        pull_back, output = autograd.make_vjp(lambda each: function(xp, *each))(tuple(arrays))
+        arrays = tuple(map(copy_as_made, inputs))
+        pull_back, output = autograd.make_vjp(lambda each: function(xp, *each))(arrays)
         notes["gradient_shape"] = np.shape(output)
         result = pull_back(output_gradient(case, np.shape(output)))
     else:
         try:
-            result = function(Namespace(np), *arrays)
+            result = function(Namespace(np), *map(copy_as_made, inputs))
         except Unsupported:
-            result = function(_Differentiable(autograd.numpy), *arrays)
+            result = function(_Differentiable(autograd.numpy), *map(copy_as_made, inputs))
     if result is None or not as_outputs(result):
         raise ValueError("the workload returned nothing, so there is nothing to check")
     outputs = [np.asarray(output) for output in as_outputs(result)]
-    if any(output.dtype.kind not in "fiub" for output in outputs):
-        raise ValueError("the workload must return arrays of real numbers")
-    notes["shapes"] = [output.shape for output in outputs]
-    notes["is_float"] = [output.dtype.kind == "f" for output in outputs]
-    notes["elements"] = sum(array.size for array in [*arrays, *outputs])
-    compared = workload.compared(case, outputs)
-    return Expected({name: sketch(array) for name, array in compared.items()}, notes)
+    if any(output.dtype.kind not in "fciub" for output in outputs):
+        raise ValueError("the workload must return arrays of numbers")
+    return [as_held_in("float64", output) for output in outputs]

@@ -1,61 +1,66 @@
-"""A case's right answer, and the comparison of a result with it."""
+"""A case's right answer, as its reference leaves it for the entrants."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Mapping
 
-from benchgrid.errors import Wrong
+import numpy as np
+
+from benchgrid.reference.comparison import Answer, compare
 from benchgrid.reference.sketch import Sketch
-
-# Relative L2 error of outputs. Each lies well above its dtype's honest rounding, and float64's
-# and float32's lie below the rounding of the next narrower dtype, so that it is exposed.
-TOLERANCES = {"float64": 1e-11, "float32": 5e-5, "tf32": 5e-3, "float16": 1e-2, "bfloat16": 5e-2}
-# Scaling must never make a tolerance so wide that zeros would pass.
-_WIDEST = 0.5
-
-
-def tolerance(dtype: str, for_float32: float | None = None) -> float:
-    """The dtype's tolerance, scaled as `for_float32` scales that of float32."""
-    if for_float32 is None:
-        return TOLERANCES[dtype]
-    return min(_WIDEST, TOLERANCES[dtype] * for_float32 / TOLERANCES["float32"])
 
 
 @dataclass(frozen=True)
 class Expected:
-    sketches: dict[str, Sketch]
+    # Of what a call returns.
+    answers: dict[str, Answer]
     # Whatever else the kind's trial needs to know, as plain JSON.
     notes: dict[str, Any] = field(default_factory=dict)
+    # Of a network's inner state.
+    sketches: dict[str, Sketch] = field(default_factory=dict)
 
-    def check(self, name: str, found: Sketch, bound: float, floor: float = 0.0) -> float:
-        """The relative error of one tensor; raises Wrong past `bound`.
+    def check(self, name: str, found: Any, bound: float) -> float:
+        return compare(name, found, self.answers[name], bound)
 
-        `floor` is the least norm to divide by, for tensors whose true value may be zero.
-        """
-        right = self.sketches[name]
-        if found.shape != right.shape:
-            raise Wrong(f"{name} has shape {found.shape}, not {right.shape}")
-        if not math.isfinite(found.norm):
-            raise Wrong(f"{name} holds NaN or infinity")
-        error = found.distance(right) / (max(right.norm, floor) or 1.0)
-        if not error <= bound:
-            raise Wrong(
-                f"{name} is off the float64 reference by {error:.2g}, relative; "
-                f"{bound:.2g} is allowed",
-                rel_error=error,
+    def taken_apart(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Plain JSON, and arrays."""
+        arrays, answers = {}, {}
+        for name, one in self.answers.items():
+            arrays[f"values of {name}"] = one.values
+            if one.scales is not None:
+                arrays[f"scales of {name}"] = one.scales
+            answers[name] = (
+                one.shape,
+                one.step,
+                one.norm,
+                one.floor,
+                one.whole and _plain(one.whole),
             )
-        return error
-
-    def to_json(self) -> dict[str, Any]:
-        for name, one in self.sketches.items():
-            if not math.isfinite(one.norm):
-                raise ValueError(f"{name} holds NaN or infinity even in float64")
-        sketches = {name: one.to_json() for name, one in self.sketches.items()}
-        return {"sketches": sketches, "notes": self.notes}
+        sketches = {name: _plain(one) for name, one in self.sketches.items()}
+        return {"answers": answers, "notes": self.notes, "sketches": sketches}, arrays
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Expected:
-        sketches = {name: Sketch.from_json(one) for name, one in stored["sketches"].items()}
-        return cls(sketches, stored["notes"])
+    def put_together(cls, plain: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Expected:
+        answers = {
+            name: Answer(
+                tuple(shape),
+                arrays[f"values of {name}"],
+                step,
+                norm,
+                floor,
+                arrays.get(f"scales of {name}"),
+                whole and _sketch(*whole),
+            )
+            for name, (shape, step, norm, floor, whole) in plain["answers"].items()
+        }
+        sketches = {name: _sketch(*one) for name, one in plain["sketches"].items()}
+        return cls(answers, plain["notes"], sketches)
+
+
+def _plain(one: Sketch) -> Any:
+    return one.shape, one.norm, one.sums.tolist()
+
+
+def _sketch(shape: list[int], norm: float, sums: list[float]) -> Sketch:
+    return Sketch(tuple(shape), norm, np.array(sums))

@@ -14,10 +14,11 @@ import numpy as np
 
 from benchgrid.cells import Case
 from benchgrid.namespace import Array
+from benchgrid.reference.comparison import Answer, answer
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.network_forward import Pass, unfold, window_slices
 from benchgrid.reference.network_update import CHECKED_STEPS, Update, variant
-from benchgrid.reference.sketch import Sketch, sketch
+from benchgrid.reference.sketch import Sketch, least_entry, sketch
 from benchgrid.workloads.network import Network, NetworkWorkload
 from benchgrid.workloads.network_layers import BatchNorm, size, walk
 
@@ -131,15 +132,23 @@ def _variants(network: Network) -> dict[str, bool]:
 
 
 def _forward(network: Network, inputs: Mapping[str, np.ndarray], batch: int) -> Expected:
-    return Expected({"the output": sketch(_Learner(network, inputs).infer(inputs["x"]))})
+    return Expected({"the output": answer(_Learner(network, inputs).infer(inputs["x"]))})
 
 
 def _backward(network: Network, inputs: Mapping[str, np.ndarray], batch: int) -> Expected:
     step = _Learner(network, inputs).differentiate(inputs["x"], inputs["output_gradient"], True)
-    return Expected(_gradients(step), {"near_kink": [step.near_kink]})
+    sketches = _gradients(step)
+    least = least_entry(sketches.values())
+    # These are what the call returns. No bound on a gradient is as fine as float32.
+    answers = {
+        name: answer(one.astype(np.float32), max(least, sketches[name].rms))
+        for name, one in zip(sketches, step.gradients.values())
+    }
+    return Expected(answers, {"near_kink": [step.near_kink]}, sketches)
 
 
 def _train_step(network: Network, inputs: Mapping[str, np.ndarray], batch: int) -> Expected:
+    answers: dict[str, Answer] = {}
     sketches: dict[str, Sketch] = {}
     near_kink = [False] * CHECKED_STEPS
     for suffix, epsilon_first in _variants(network).items():
@@ -148,32 +157,33 @@ def _train_step(network: Network, inputs: Mapping[str, np.ndarray], batch: int) 
             step = learner.train(inputs["x"], inputs["y"])
             near_kink[index] |= step.near_kink
             if not sketches:
-                sketches["the loss"] = sketch(np.array(step.loss))
-                sketches["the output"] = sketch(np.concatenate(step.outputs))
+                answers["the loss"] = answer(step.loss)
+                answers["the output"] = answer(np.concatenate(step.outputs))
                 sketches.update(_gradients(step))
             del step  # its gradients are as large as the weights
         sketches.update(learner.changes(inputs, suffix))
-    return Expected(sketches, {"near_kink": near_kink})
+    return Expected(answers, {"near_kink": near_kink}, sketches)
 
 
 def _epoch(network: Network, inputs: Mapping[str, np.ndarray], batch: int) -> Expected:
+    answers: dict[str, Answer] = {}
     sketches: dict[str, Sketch] = {}
     for suffix, epsilon_first in _variants(network).items():
         learner = _Learner(network, inputs, epsilon_first)
         parts = [slice(start, start + batch) for start in range(0, len(inputs["x"]), batch)]
         losses = [learner.train(inputs["x"][part], inputs["y"][part]).loss for part in parts]
-        sketches[f"the mean loss{suffix}"] = sketch(np.array(np.mean(losses)))
+        answers[f"the mean loss{suffix}"] = answer(np.mean(losses))
         sketches.update(learner.changes(inputs, suffix))
         if "held_out_x" in inputs:
             guesses = learner.infer(inputs["held_out_x"]).argmax(axis=-1)
             accuracy = np.mean(guesses == inputs["held_out_y"])
-            sketches[f"the accuracy{suffix}"] = sketch(np.array(accuracy))
-    return Expected(sketches)
+            answers[f"the accuracy{suffix}"] = answer(accuracy, floor=1.0)
+    return Expected(answers, {}, sketches)
 
 
 def _translate(network: Network, inputs: Mapping[str, np.ndarray], batch: int) -> Expected:
     logits = Pass(_Learner(network, inputs).weights).translate(network.translator, inputs["x"])
-    return Expected({"the output": sketch(logits[:, -1])}, {"ids": logits.argmax(axis=2).tolist()})
+    return Expected({"the output": answer(logits[:, -1])}, {"ids": logits.argmax(axis=2).tolist()})
 
 
 _PHASES = {
@@ -185,5 +195,12 @@ _PHASES = {
 }
 
 
-def compute(workload: NetworkWorkload, case: Case, inputs: Mapping[str, np.ndarray]) -> Expected:
-    return _PHASES[case.phase](workload.network(case), inputs, case.params["batch"])
+def compute(
+    workload: NetworkWorkload, case: Case, inputs: Mapping[str, np.ndarray], dtype: str
+) -> Expected:
+    expected = _PHASES[case.phase](workload.network(case), inputs, case.params["batch"])
+    finite = {name: np.isfinite(one.values).all() for name, one in expected.answers.items()}
+    finite.update({name: np.isfinite(one.norm) for name, one in expected.sketches.items()})
+    for name in (name for name, is_finite in finite.items() if not is_finite):
+        raise ValueError(f"{name} holds NaN or infinity even in float64")
+    return expected

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Collection
 
 import numpy as np
 
@@ -32,17 +32,20 @@ class Sketch:
     def size(self) -> int:
         return int(np.prod(self.shape, dtype=np.int64))
 
+    @property
+    def rms(self) -> float:
+        return self.norm / math.sqrt(self.size)
+
     def distance(self, other: Sketch) -> float:
         # Norms differ by no more than the distance, and do not depend on the luck of the signs.
         estimate = math.sqrt(np.square(self.sums - other.sums).sum())
         return max(estimate, abs(self.norm - other.norm))
 
-    def to_json(self) -> dict[str, Any]:
-        return {"shape": self.shape, "norm": self.norm, "sums": self.sums.tolist()}
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Sketch:
-        return cls(tuple(stored["shape"]), stored["norm"], np.array(stored["sums"]))
+def least_entry(gradients: Collection[Sketch]) -> float:
+    """What an entry's error is relative to at least, since some true gradients are zero."""
+    squares = sum(one.norm**2 for one in gradients)
+    return 0.01 * math.sqrt(squares / sum(one.size for one in gradients))
 
 
 @functools.lru_cache(maxsize=None)

@@ -48,10 +48,32 @@ _FILES = {
 def sections(report: Report) -> list[Section]:
     return [
         statuses(report),
+        *_caveats(report),
         *([] if report.timed.empty else [Section("noise", "Noise", _noise(report), "Trust")]),
         Section("machines", "Hardware and versions", _machines(report), "Trust"),
         Section("repeat", "Repeat this run", _repeat(report), "Trust"),
     ]
+
+
+def _caveats(report: Report) -> list[Section]:
+    rows = report.rows[report.rows["caveat"] != ""]
+    lines = (
+        [
+            row.workload,
+            *report.names(row),
+            Number(row.median_s, units.seconds),
+            tag("span", row.caveat, class_="reason"),
+        ]
+        for row in rows.itertuples()
+    )
+    body = join(
+        paragraph(
+            "These results are right, but their times need a word. One that is only a view of "
+            "its input is left out of the verdicts and charts wherever a rival copies."
+        ),
+        table(["Workload", "Case", "Framework", "Time", "Caveat"], lines, report.most_rows),
+    )
+    return [Section("caveats", "Caveats", body, "Trust")] if len(rows) else []
 
 
 def _noise(report: Report) -> Markup:

@@ -169,9 +169,7 @@ def _results(report: Report, rows: pd.DataFrame, unit: str) -> Markup:
                 Number(row.peak_memory_bytes, units.memory),
                 Number(row.rel_error, units.error),
                 row.mode,
-                ", ".join(
-                    word for word, holds in [("noisy", row.noisy), ("TF32", row.tf32)] if holds
-                ),
+                ", ".join(filter(None, ["noisy" * row.noisy, "TF32" * row.tf32, row.caveat])),
             ]
             for row in rows.assign(
                 mode=rows["mode"].fillna(""), tf32=rows["tf32"].eq(True)

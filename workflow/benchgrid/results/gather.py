@@ -66,6 +66,8 @@ class Rows:
             flops=work.flops,
             bytes=work.bytes or (elements or 0) * DTYPE_BYTES[contest.dtype] or None,
         )
+        if row.get("view"):
+            row.update(flops=None, bytes=None)  # or it would seem to move terabytes a second
         if row["status"] == Status.OK:
             row["samples_per_s"] = work.samples and work.samples / row["median_s"]
             for number, (one, result) in enumerate(zip(rounds, results), 1):
@@ -170,8 +172,8 @@ def _failure(latest: Result | None, counted: Sequence[Round], entrant: Entrant) 
 
 def _by_row(timed: Mapping[str, int], rounds: Sequence[Round], rules: Rules) -> Standings[int]:
     found = standings.standings(list(timed), rounds, rules)
-    gaps = {timed[key]: gap for key, gap in found.gaps.items()}
-    return Standings(timed[found.fastest], gaps, found.paired)
+    gaps, aside = ({timed[k]: gap for k, gap in one.items()} for one in (found.gaps, found.aside))
+    return Standings(timed[found.fastest], gaps, found.paired, aside)
 
 
 def _across_nodes(summary: pd.DataFrame, races: verdicts.Judged, rules: Rules) -> verdicts.Judged:

@@ -53,7 +53,7 @@ def combine_rounds(results: Sequence[Result]) -> dict[str, Any]:
         "rel_error": max((r.rel_error for r in results if r.rel_error is not None), default=None),
         "observed_threads": observed.get("threads"),
         **{key: observed.get(key) for key in ("framework_version", "blas", "blas_kernel", "tf32")},
-        "warning": next((one.warning for one in results if one.warning), None),
+        "warning": max((one.warning for one in results if one.warning), key=len, default=None),
         "elements": details.pop("elements", None),
     }
     if last.status is not Status.OK:
@@ -70,6 +70,7 @@ def combine_rounds(results: Sequence[Result]) -> dict[str, Any]:
         "rounds": len(results),
         "value": results[0].value,
         "mode": last.mode,
+        "view": any(one.view for one in results),
         **{name: details.pop(name, None) for name in ("parameter_count", "accuracy")},
         "details": json.dumps(details) if details else None,
     }

@@ -55,6 +55,7 @@ SUMMARY = _schema(
     details=_text,
     warning=_text,
     implementation=_text,
+    view=pa.bool_(),
     **dict.fromkeys(RATIO_COLUMNS, _real),
 )
 

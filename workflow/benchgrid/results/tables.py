@@ -17,7 +17,7 @@ from benchgrid.locations import RESULTS
 from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS, TABLES
 from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, implementations, judged_unpaired
 
-_NEW_IN_FORMAT_2 = {"summary": ["implementation", *RATIO_COLUMNS], "samples": ["heat"]}
+_NEW_IN_FORMAT_2 = {"summary": ["implementation", "view", *RATIO_COLUMNS], "samples": ["heat"]}
 
 
 @dataclass(frozen=True)

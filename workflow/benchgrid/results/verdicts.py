@@ -32,6 +32,13 @@ def entrant_names(environments: Sequence[str], devices: Sequence[str]) -> list[s
     ]
 
 
+def set_aside(summary: pd.DataFrame) -> pd.Series:
+    """The rows that only return a view, where a rival copies."""
+    is_view = summary["view"].isin([True])
+    copies = summary[CONTEST_COLUMNS].assign(copies=(summary["status"] == "ok") & ~is_view)
+    return is_view & copies.groupby(CONTEST_COLUMNS, dropna=False)["copies"].transform("any")
+
+
 def judged(summary: pd.DataFrame, contests: Judged) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The summary with its ratios, and the verdicts."""
     columns = [*CONTEST_COLUMNS, "environment", "device", "rounds"]
@@ -41,6 +48,8 @@ def judged(summary: pd.DataFrame, contests: Judged) -> tuple[pd.DataFrame, pd.Da
         rows = [found.fastest, *found.gaps]
         names = entrant_names(*([cells[r][key] for r in rows] for key in ("environment", "device")))
         ratios[rows] = [(1, 1, 1), *((gap.ratio, gap.low, gap.high) for gap in found.gaps.values())]
+        for row, gap in found.aside.items():
+            ratios[row] = gap.ratio, gap.low, gap.high
         gaps = dict(zip(names[1:], found.gaps.values()))
         verdicts.append(
             {
@@ -65,7 +74,7 @@ def unpaired_standings(summary: pd.DataFrame, resolution: float) -> Judged:
     rows = summary.reset_index(drop=True)
     rows = pooled_noise(rows, ["machine", "dtype", "threads", "environment", "device"])
     rows["contest"] = rows.groupby(CONTEST_COLUMNS, sort=False, dropna=False).ngroup()
-    rows = rows[(rows["status"] == "ok") & (rows["median_s"] > 0)]
+    rows = rows[(rows["status"] == "ok") & (rows["median_s"] > 0) & ~set_aside(rows)]
     rows = rows.sort_values("median_s", kind="stable")
     fastest = rows.drop_duplicates("contest").set_index("contest").loc[rows["contest"]]
     behind = contrast(rows, fastest)

@@ -15,8 +15,10 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Case
 from benchgrid.errors import Unsupported, Wrong
 from benchgrid.namespace import Array, Namespace
-from benchgrid.reference.expected import Expected, tolerance
-from benchgrid.reference.sketch import sketch
+from benchgrid.reference.comparison import Answer, answer, compare
+from benchgrid.reference.expected import Expected
+from benchgrid.reference.precision import tolerance
+from benchgrid.softmax.cost_reference import product_answer
 from benchgrid.softmax.cost_table import LADDERS
 from benchgrid.softmax.ladder import REPEATS, held_out_points, measured_ladders, shrinking_shapes
 from benchgrid.softmax.workloads.matmul_cost import TERMS, Term, filled, limits_of, probed, product
@@ -49,7 +51,9 @@ class MatmulCostTrial(Trial):
         self.call = self._call(self.product, *map(backend.put, operands))
 
     def check(self, run: Callable[[], Any]) -> Finding:
-        return Finding(self._check_product(run(), self.limits, self.expected))
+        return Finding(
+            self._check_product(run(), self.limits, self.expected.answers["the product"])
+        )
 
     def details(self) -> dict[str, Any]:
         batches, hiddens, classes = ladders = measured_ladders(self.limits)
@@ -81,42 +85,39 @@ class MatmulCostTrial(Trial):
         for batch in batches:
             left = filled(self.inputs["left"], batch, hidden)
             call = self._call(self.product, self.backend.put(left), on_device)
-            expected = Expected({"the product": sketch(np.einsum("ij,j->i", left, right_probed))})
-            self._check_product(call.run(), (batch, hidden, classes), expected)
+            due = product_answer(np.einsum("ij,j->i", left, right_probed), hidden, classes)
+            self._check_product(call.run(), (batch, hidden, classes), due)
             yield self._milliseconds(call)
 
-    def _check_product(self, result: Array, sizes: Sequence[int], expected: Expected) -> float:
+    def _check_product(self, result: Array, sizes: Sequence[int], due: Answer) -> float:
         batch, hidden, classes = sizes
         with _at(f"batch {batch}, hidden {hidden}, classes {classes}"):
             found = fetch_checked(self.backend, "the product", result)
             if found.shape != (batch, classes):
                 raise Wrong(f"the product has shape {found.shape}, not {(batch, classes)}")
-            # The norm to expect of entries from U(-.5, .5), since few of them may all but cancel.
-            floor = math.sqrt(batch * hidden * classes) / 12
-            return expected.check("the product", sketch(probed(found)), self.bound, floor)
+            return compare("the product", probed(found), due, self.bound)
 
     def _term(
         self, name: str, term: Term, compiled: Callable[..., Any], shape: tuple[int, int]
     ) -> float:
         inputs = term.inputs(filled(self.inputs["right"], *shape))
         call = self._call(compiled, *map(self.backend.put, inputs))
-        wanted = map(sketch, as_outputs(term.function(Namespace(np), *inputs)))
+        wanted = as_outputs(term.function(Namespace(np), *inputs))
         with _at(f"{shape[0]} x {shape[1]}"):
-            self._check_term(
-                name,
-                as_outputs(call.run()),
-                [Expected({name: one}) for one in wanted],
-            )
+            self._check_term(name, as_outputs(call.run()), wanted)
         return self._milliseconds(call)
 
-    def _check_term(self, name: str, results: list[Array], expected: list[Expected]) -> None:
+    def _check_term(self, name: str, results: list[Array], expected: list[Array]) -> None:
         if len(results) != len(expected):
             raise Wrong(f"{name} returned {len(results)} arrays, not {len(expected)}")
         for result, right in zip(results, expected):
             found = fetch_checked(self.backend, name, result)
             # MXNet has no 0-d arrays, and the loss of a single class is 0.
-            found = found.reshape(right.sketches[name].shape) if found.size == 1 else found
-            right.check(name, sketch(found), self.bound, floor=1.0)
+            found = found.reshape(np.shape(right)) if found.size == 1 else found
+            due = answer(right)
+            if due.norm < 1:
+                due = answer(right, floor=1 / math.sqrt(found.size))
+            compare(name, found, due, self.bound)
 
     def _compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return self.backend.compile(functools.partial(function, self.backend.xp))

@@ -93,7 +93,7 @@ def _launch(
 def _measure(contest: Contest) -> Result:
     scratch, names_log = Path(tempfile.mkdtemp(prefix="benchgrid-")), False
     try:
-        folders = Folders(scratch / "references", scratch / "inputs", scratch)
+        folders = Folders(scratch / "arrays", scratch)
         [(_, only_round)] = Engine(_ONE_ROUND, folders).race([contest])
         [result] = only_round.results.values()
         names_log = str(scratch) in (result.reason or "")

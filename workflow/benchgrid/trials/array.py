@@ -8,11 +8,14 @@ import numpy as np
 
 from benchgrid.backends.base import Backend
 from benchgrid.cells import Case
-from benchgrid.errors import Wrong
-from benchgrid.reference.expected import Expected, tolerance
-from benchgrid.reference.sketch import sketch
+from benchgrid.errors import Unsupported, Wrong
+from benchgrid.reference.expected import Expected
+from benchgrid.reference.precision import as_held_in
 from benchgrid.trials.base import Finding, Trial, fetch_checked
+from benchgrid.trials.placed import Placed
 from benchgrid.workloads.array import ArrayWorkload, as_outputs, output_gradient
+
+_VIEW = "the result is only a view of an input, so no data was moved"
 
 
 class ArrayTrial(Trial):
@@ -26,22 +29,51 @@ class ArrayTrial(Trial):
     ) -> None:
         self.workload, self.case, self.expected, self.backend = workload, case, expected, backend
         function, arrays = workload.function(case), list(inputs.values())
+        self._inputs, dtype = arrays, backend.target.storage_dtype
+        if "c" in [*expected.notes["kinds"], *(array.dtype.kind for array in arrays)]:
+            if not backend.has_complex:
+                raise Unsupported("the framework has no complex numbers")
+            if dtype in ("float16", "bfloat16"):
+                raise Unsupported(f"there are no complex numbers in {dtype}")
         if case.phase == "backward":
             gradient = output_gradient(case, expected.notes["gradient_shape"])
-            self.call = backend.prepare_backward(function, arrays, gradient)
+            self._placed = Placed(
+                backend,
+                [*arrays, gradient],
+                lambda: backend.prepare_backward(function, arrays, gradient),
+            )
         else:
-            self.call = backend.prepare(case, function, arrays)
+            self._placed = Placed(backend, arrays, lambda: backend.prepare(case, function, arrays))
+        self.call = self._placed.renewing_call() if workload.changes_inputs else self._placed.call
 
     def check(self, run: Callable[[], Any]) -> Finding:
-        outputs = self._fetch(as_outputs(run()))
-        bound = tolerance(self.backend.target.dtype, self.workload.tolerance)
-        fixed = self.workload.fixed_tolerances()
+        results = as_outputs(run())
+        changed = self._placed.changed()
+        # A hand-written call that restores its arrays has said that it changes them.
+        if changed and not self.workload.changes_inputs and not self.call.restore:
+            raise Wrong(
+                f"the call changed input {changed[0]}, so later calls would do other work. "
+                "If it is meant to, say @workload(..., changes_inputs=True)"
+            )
+        outputs, dtype = self._fetch(results), self.backend.target.dtype
+        compared = self.workload.compared(
+            self.case, outputs, lambda: [as_held_in(dtype, array) for array in self._inputs]
+        )
         errors = {
-            name: self.expected.check(name, sketch(array), fixed.get(name, bound))
-            for name, array in self.workload.compared(self.case, outputs).items()
+            name: self.expected.check(name, compared[name], bound)
+            for name, bound in self.expected.notes["bounds"].items()
         }
+        fixed = self.workload.fixed_tolerances()
         rounding = max((error for name, error in errors.items() if name not in fixed), default=0.0)
-        return Finding(rounding, next((float(one) for one in outputs if one.ndim == 0), None))
+        scalars = (float(one) for one in outputs if one.ndim == 0 and one.dtype.kind != "c")
+        moves_data = self.workload.work(self.case).elements != 0
+        is_view = moves_data and not changed and all(map(self._placed.holds, results))
+        warnings = [_VIEW] * is_view + self._placed.lost_layouts
+        warnings += [
+            f"rounding in {dtype} can be as large as {name}, so its check is weak"
+            for name in self.expected.notes["weak"]
+        ]
+        return Finding(rounding, next(scalars, None), "; ".join(warnings) or None, is_view)
 
     def _fetch(self, results: list[Any]) -> list[np.ndarray]:
         shapes = [tuple(shape) for shape in self.expected.notes["shapes"]]
@@ -50,16 +82,12 @@ class ArrayTrial(Trial):
         outputs = []
         for index, (result, shape) in enumerate(zip(results, shapes)):
             name = f"output {index}"
-            output = fetch_checked(
-                self.backend, name, result, self.expected.notes["is_float"][index]
-            )
+            output = fetch_checked(self.backend, name, result, self.expected.notes["kinds"][index])
             # MXNet and cudamat have no 0-d arrays.
             if shape == () and output.size == 1:
                 output = output.reshape(())
             if output.shape != shape:
                 raise Wrong(f"{name} has shape {output.shape}, not {shape}")
-            if output.dtype.kind == "f" and not np.isfinite(output).all():
-                raise Wrong(f"{name} holds NaN or infinity")
             outputs.append(output)
         return outputs
 

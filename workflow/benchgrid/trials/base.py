@@ -18,6 +18,10 @@ class Finding:
     rel_error: float
     # The scalar result, if there is one: a log-likelihood, or the first step's loss.
     value: float | None = None
+    # What a reader of the time must know.
+    warning: str | None = None
+    # Whether the result is only a view of an input, where the workload moves data.
+    view: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,19 +56,22 @@ class Trial(abc.ABC):
 
 
 def fetch_checked(
-    backend: Backend, name: str, array: Array, is_float: bool = True, device: str | None = None
+    backend: Backend, name: str, array: Array, kind: str = "f", device: str | None = None
 ) -> np.ndarray:
-    """Copy a result to the host, once it is seen to be where and what it should be."""
+    """Copy a result to the host, once it is seen to be where and what it should be.
+
+    `kind` is NumPy's letter for the right answer. Integers may come in any dtype that holds them.
+    """
     if array is None:
         raise Wrong(f"the call returned nothing for {name}")
-    if isinstance(array, (bool, int, float, str, list, tuple, dict)) and not hasattr(
+    if isinstance(array, (bool, int, float, complex, str, list, tuple, dict)) and not hasattr(
         array, "dtype"
     ):
         raise Wrong(f"{name} is a Python {type(array).__name__}, not an array of the framework")
     found_device, wanted_device = backend.device_of(array), device or backend.target.device
     if found_device != wanted_device:
         raise Wrong(f"{name} is on the {found_device.upper()}, not the {wanted_device.upper()}")
-    found_dtype = backend.dtype_of(array)
-    if is_float and found_dtype != backend.target.storage_dtype:
-        raise Wrong(f"{name} has dtype {found_dtype}, not {backend.target.storage_dtype}")
+    found, wanted = backend.dtype_of(array), backend.target.dtype_for(kind)
+    if wanted and found != wanted:
+        raise Wrong(f"{name} has dtype {found}, not {wanted}")
     return backend.fetch(array)

@@ -13,10 +13,11 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.model import Model
 from benchgrid.cells import Case
 from benchgrid.errors import Wrong
-from benchgrid.reference.expected import Expected, tolerance
+from benchgrid.reference.comparison import answer
+from benchgrid.reference.expected import Expected
 from benchgrid.reference.network_forward import Pass
 from benchgrid.reference.network_update import CHECKED_STEPS
-from benchgrid.reference.sketch import sketch
+from benchgrid.reference.precision import tolerance
 from benchgrid.trials.base import Finding, Needs, Trial, fetch_checked
 from benchgrid.trials.network_weights import KINKED, KINKED_LENGTH, Replay, WeightChecks
 from benchgrid.workloads.network import NetworkWorkload
@@ -33,6 +34,7 @@ class NetworkTrial(Trial):
         backend: Backend,
     ) -> None:
         self.network, self.batch = workload.network(case), case.params["batch"]
+        inputs = {name: np.require(array, None, "C") for name, array in inputs.items()}
         self.inputs, self.expected, self.backend = inputs, expected, backend
         self.bound = tolerance(backend.target.dtype)
         weights = {weight.name: inputs[weight.name] for weight in self.network.weights}
@@ -56,7 +58,7 @@ class NetworkTrial(Trial):
         return fetch_checked(self.backend, name, array)
 
     def error_of(self, name: str, array: np.ndarray) -> float:
-        return self.expected.check(name, sketch(array), self.bound)
+        return self.expected.check(name, array, self.bound)
 
 
 def _pair(result: Any, names: str) -> Any:
@@ -150,7 +152,7 @@ class Epoch(NetworkTrial):
         bound = max(0.02 if is_comparable else 0.25, self.bound)
         error = self._check_number(f"the mean loss{suffix}", loss, bound)
         if "held_out_x" in self.inputs:
-            self._check_number(f"the accuracy{suffix}", accuracy, bound, floor=1.0)
+            self._check_number(f"the accuracy{suffix}", accuracy, bound)
             self.accuracy = float(accuracy)
         self.checks.check_changes(0.25 if is_comparable else math.inf, bound, steps)
         # Plain numbers show neither the device nor the dtype.
@@ -160,10 +162,10 @@ class Epoch(NetworkTrial):
     def details(self) -> dict[str, Any]:
         return {**super().details(), "accuracy": self.accuracy}
 
-    def _check_number(self, name: str, found: Any, bound: float, floor: float = 0.0) -> float:
+    def _check_number(self, name: str, found: Any, bound: float) -> float:
         if found is None:
             raise Wrong(f"the call returned nothing for {name}")
-        return self.expected.check(name, sketch(np.array(float(found))), bound, floor)
+        return self.expected.check(name, float(found), bound)
 
 
 class Translate(NetworkTrial):
@@ -172,13 +174,13 @@ class Translate(NetworkTrial):
 
     def check(self, run: Callable[[], Any]) -> Finding:
         ids, logits = _pair(run(), "ids and logits")
-        ids = fetch_checked(self.backend, "the ids", ids, is_float=False).astype(np.int64)
+        ids = fetch_checked(self.backend, "the ids", ids, kind="i").astype(np.int64)
         logits = self.fetch("the output", logits)
         right = np.array(self.expected.notes["ids"])
         if ids.shape != right.shape:
             raise Wrong(f"the ids have shape {ids.shape}, not {right.shape}")
         expected = self.expected if (ids == right).all() else self._expected_given(ids)
-        return Finding(expected.check("the output", sketch(logits), self.bound))
+        return Finding(expected.check("the output", logits, self.bound))
 
     def _expected_given(self, ids: np.ndarray) -> Expected:
         """A near-tie may flip an id, so judge each by the logits that follow from those before."""
@@ -190,7 +192,7 @@ class Translate(NetworkTrial):
         shortfall = logits.max(axis=2) - np.take_along_axis(logits, ids[:, :, None], 2)[:, :, 0]
         if (shortfall > self.bound * np.abs(logits).max(axis=2)).any():
             raise Wrong(f"a chosen id's logit is {shortfall.max():.2g} below the likeliest id's")
-        return Expected({"the output": sketch(logits[:, -1])})
+        return Expected({"the output": answer(logits[:, -1])})
 
 
 _PHASES: dict[str, Callable[..., Trial]] = {

@@ -9,9 +9,11 @@ import numpy as np
 
 from benchgrid.backends.model import Model
 from benchgrid.errors import Wrong
-from benchgrid.reference.expected import Expected, tolerance
+from benchgrid.reference.comparison import compare_sketches
+from benchgrid.reference.expected import Expected
 from benchgrid.reference.network_update import Update, variant
-from benchgrid.reference.sketch import sketch
+from benchgrid.reference.precision import EPSILON, tolerance
+from benchgrid.reference.sketch import least_entry, sketch
 from benchgrid.workloads.network import Network
 from benchgrid.workloads.network_layers import Weight
 from benchgrid.workloads.network_training import Adam
@@ -23,7 +25,6 @@ SMOOTH, KINKED, KINKED_LENGTH, REPLAYED = 1e-3, 0.1, 0.01, 2e-4
 _KINKED_BFLOAT16 = 0.85
 # Even in float64, frameworks keep some of the optimiser's constants in float32.
 _TIGHTEST = 2e-5
-_ROUNDING = {"float64": 2**-52, "float32": 2**-23, "float16": 2**-10, "bfloat16": 2**-7}
 # An optimiser treats every entry alike, so a few of each tensor show its formula.
 _REPLAYED_ENTRIES = 4096
 
@@ -40,7 +41,7 @@ class WeightChecks:
         self.network, self.initial, self.expected = network, initial, expected
         self.model, self.dtype = model, dtype
         self.suffix = variant(network.optimiser, model.adds_epsilon_first)
-        self.rounding = _ROUNDING.get(dtype, _ROUNDING["float32"])
+        self.rounding = EPSILON[dtype.replace("tf32", "float32")]
         self.keeps_gradients = False
 
     def bound(self, for_float32: float) -> float:
@@ -69,7 +70,11 @@ class WeightChecks:
                 gradient = self.model.first_moment(weight) / (1 - optimiser.beta1)
             if gradient is None:
                 raise Wrong(f"{name} is missing")
-            error = self.expected.check(name, sketch(gradient), self.bound_after(1), floors[name])
+            bound, right = self.bound_after(1), self.expected.sketches[name]
+            if name in self.expected.answers and bound == self.bound(SMOOTH):
+                error = self.expected.check(name, gradient, bound)
+            else:  # one flipped ReLU changes some entries altogether
+                error = compare_sketches(name, sketch(gradient), right, bound, floors[name])
             worst = max(worst, error)
         return worst
 
@@ -83,7 +88,8 @@ class WeightChecks:
             # Each step rounds the weight, by an amount that does not shrink with its change.
             typical = math.hypot(weight.centre, weight.spread) * math.sqrt(found.size)
             rounded = self.rounding * typical * math.sqrt(steps)
-            self.expected.check(name, found, bound, max(floors.get(name, 0), rounded / bound))
+            floor = max(floors.get(name, 0), rounded / bound)
+            compare_sketches(name, found, self.expected.sketches[name], bound, floor)
             if weight.trained:
                 lengths.append((found.norm, self.expected.sketches[name].norm, rounded))
         length, right, rounded = np.sqrt(np.square(lengths).sum(axis=0))
@@ -102,11 +108,9 @@ class WeightChecks:
             raise Wrong(f"a first step changes the weights differently, by {difference:.2g}")
 
     def _floors(self, names: Sequence[str]) -> dict[str, float]:
-        """What to divide by at least, since some true gradients are zero."""
         right = {name: self.expected.sketches[name] for name in names}
-        squares = sum(one.norm**2 for one in right.values())
-        rms = math.sqrt(squares / sum(one.size for one in right.values()))
-        return {name: 0.01 * rms * math.sqrt(one.size) for name, one in right.items()}
+        least = least_entry(right.values())
+        return {name: least * math.sqrt(one.size) for name, one in right.items()}
 
 
 class Replay:

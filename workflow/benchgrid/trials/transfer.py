@@ -8,7 +8,8 @@ import numpy as np
 
 from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import DTYPE_BYTES, Case
-from benchgrid.errors import Unsupported, Wrong
+from benchgrid.errors import Unsupported
+from benchgrid.reference.comparison import answer, compare
 from benchgrid.reference.expected import Expected
 from benchgrid.trials.base import Finding, Trial, fetch_checked
 from benchgrid.workloads.base import Workload
@@ -59,19 +60,17 @@ class TransferTrial(Trial):
     def check(self, run: Callable[[], Any]) -> Finding:
         result = run()
         # Not `sent`, into which a framework that mirrors its arrays on the host fetches.
-        due = np.resize(self.pattern, self.sent.size)
+        due = answer(_bits(np.resize(self.pattern, self.sent.size)))
         if not self.uploads:
-            _compare(result, due)
-        _compare(fetch_checked(self.backend, "the array", self.on_device), due)
+            compare("the array", _bits(result), due, 0)
+        arrived = fetch_checked(self.backend, "the array", self.on_device)
+        compare("the array", _bits(arrived), due, 0)
         return Finding(0.0)
 
 
-def _compare(arrived: np.ndarray, due: np.ndarray) -> None:
-    if np.shape(arrived) != due.shape:
-        raise Wrong(f"the array arrived with shape {np.shape(arrived)}, not {due.shape}")
-    changed = np.count_nonzero(arrived != due)
-    if changed:
-        raise Wrong(f"{changed} of the array's {due.size} entries changed on the way")
+def _bits(array: np.ndarray) -> np.ndarray:
+    """A copy rounds nothing, so it is compared as integers are."""
+    return np.asarray(array).view(f"i{array.itemsize}")
 
 
 prepare = TransferTrial

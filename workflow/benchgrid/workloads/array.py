@@ -10,6 +10,7 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 
 from benchgrid.cells import Case
+from benchgrid.workloads.axes import read_axis
 from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
 
 # `backward` has no method: it is the gradient of `run`, from a random output gradient.
@@ -19,16 +20,27 @@ _METHODS = {"forward": "run", "backward": "run"}
 class ArrayWorkload(Workload):
     kind = "array"
 
-    def __init__(self, definition: type, tolerance: float | None, **options: Any) -> None:
+    def __init__(
+        self, definition: type, tolerance: float | None, changes_inputs: bool, **options: Any
+    ) -> None:
         super().__init__(definition, **options)
         self.definition = definition()
-        self.tolerance = tolerance
+        self.tolerance, self.changes_inputs = tolerance, changes_inputs
+        if changes_inputs and "backward" in self.phases:
+            raise TypeError(f"{definition.__name__} changes its inputs, so it can have no backward")
         for method in ["inputs", *(_METHODS.get(phase, phase) for phase in self.phases)]:
             if not hasattr(self.definition, method):
                 raise TypeError(f"the workload {definition.__name__} needs a method `{method}`")
 
     def inputs(self, case: Case) -> dict[str, np.ndarray]:
-        made = self._ask("inputs", case, np.random.RandomState(case.seed))
+        try:
+            made = self._ask("inputs", case, np.random.RandomState(case.seed))
+        except TypeError as error:
+            floats = [axis for axis, value in case.params.items() if isinstance(value, float)]
+            if floats and "integer" in str(error):
+                advice = "If it is a size, make its values integers, as .astype(int) does"
+                error.args = (f"{error}. {floats[0]} is {case.params[floats[0]]}. {advice}",)
+            raise
         if isinstance(made, np.ndarray) and self._takes_one_array(case):
             made = [made]
         return {f"input {index}": np.asarray(array) for index, array in enumerate(made)}
@@ -36,7 +48,7 @@ class ArrayWorkload(Workload):
     def function(self, case: Case) -> Callable[..., Any]:
         """`function(xp, *arrays)`, with the axes that it names as keywords filled in."""
         method = getattr(self.definition, _METHODS.get(case.phase, case.phase))
-        axes = accepted_by(method, case.params)
+        axes = accepted_by(method, self.arguments(case))
         if not axes:
             return method
         parameters = inspect.signature(method, follow_wrapped=False).parameters
@@ -56,10 +68,16 @@ class ArrayWorkload(Workload):
             return self.function(case)
         return lambda xp, *arrays: self._ask("reference", case, *arrays)
 
-    def compared(self, case: Case, outputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    def compared(
+        self, case: Case, outputs: Sequence[np.ndarray], inputs: Callable[[], Sequence[np.ndarray]]
+    ) -> dict[str, np.ndarray]:
         """What is held against the reference: by default, every output in full."""
-        chosen = self._ask("compared", case, outputs)
-        return chosen or {f"output {index}": array for index, array in enumerate(outputs)}
+        chosen = self._ask("compared", case, outputs, inputs=inputs)
+        if chosen is None or (isinstance(chosen, (Mapping, list, tuple)) and not chosen):
+            chosen = {f"output {index}": array for index, array in enumerate(outputs)}
+        elif not isinstance(chosen, Mapping):
+            chosen = {f"compared {index}": array for index, array in enumerate(as_outputs(chosen))}
+        return {str(name): np.asarray(array) for name, array in chosen.items()}
 
     def fixed_tolerances(self) -> Mapping[str, float]:
         """Bounds, whatever the dtype, for those of `compared` that are only statistics."""
@@ -74,7 +92,8 @@ class ArrayWorkload(Workload):
 
     def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
         if data and hasattr(self.definition, "grid_for"):
-            return [self.definition.grid_for(data)]
+            grid = self.definition.grid_for(data)
+            return [{axis: read_axis(axis, values)[0] for axis, values in grid.items()}]
         return self.grids
 
     def _takes_one_array(self, case: Case) -> bool:
@@ -82,14 +101,15 @@ class ArrayWorkload(Workload):
         arguments = code.co_varnames[2 : code.co_argcount]
         return len([name for name in arguments if name not in case.params]) == 1
 
-    def _ask(self, name: str, case: Case, *arguments: Any) -> Any:
+    def _ask(self, name: str, case: Case, *arguments: Any, **made: Callable[[], Any]) -> Any:
         method = getattr(self.definition, name, None)
         if method is None:
             return None
         # `**axes` means the axes alone.
         parameters = inspect.signature(method).parameters
         others = {key: getattr(case, key) for key in ("phase", "data") if key in parameters}
-        return method(*arguments, **accepted_by(method, {**case.params, **others}))
+        others.update({key: make() for key, make in made.items() if key in list(parameters)[1:]})
+        return method(*arguments, **accepted_by(method, {**self.arguments(case), **others}))
 
 
 def workload(
@@ -101,10 +121,12 @@ def workload(
     choices: Mapping[str, Sequence[str]] | None = None,
     minimum: Mapping[str, int] | None = None,
     data: Sequence[str] = (),
+    changes_inputs: bool = False,
 ) -> Callable[[type], type]:
     """Make a class with `inputs(rng, axes...)` and `run(xp, arrays...)` an array workload.
 
     `tolerance` replaces the float32 bound on the relative error; other dtypes' scale with it.
+    With `changes_inputs`, each call gets fresh copies, made outside the clock.
     """
 
     def decorate(definition: type) -> type:
@@ -112,6 +134,7 @@ def workload(
             ArrayWorkload(
                 definition,
                 tolerance,
+                changes_inputs,
                 grid=grid,
                 name=name,
                 phases=phases,

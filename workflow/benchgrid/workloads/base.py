@@ -15,6 +15,7 @@ import numpy as np
 from benchgrid import plugins, workloads
 from benchgrid.cells import Case
 from benchgrid.errors import UserError
+from benchgrid.workloads.axes import as_tuples, read_axis
 
 Grid = Mapping[str, Any]
 
@@ -67,15 +68,22 @@ class Workload(abc.ABC):
         self.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", definition.__name__).lower()
         self.description = " ".join((inspect.getdoc(definition) or "").split("\n\n")[0].split())
         self.source = plugins.source_of(definition.__module__)
-        self.grids = [
-            {axis: as_list(values) for axis, values in one.items()} for one in as_list(grid)
-        ]
+        self.grids: list[dict[str, list[Any]]] = []
+        # By axis: the functions and other objects that its names stand for.
+        self._named: dict[str, dict[str, Any]] = {}
+        for one in as_list(grid):
+            self.grids.append({})
+            for axis, written in one.items():
+                self.grids[-1][axis], named = read_axis(axis, written)
+                self._named.setdefault(axis, {}).update(named)
         self.axes = [axis for axis in self.grids[0] if axis != "phase"]
+        if any(not set(self.axes) <= set(one) for one in self.grids):
+            raise ValueError(f"each grid must have all the axes {', '.join(self.axes)}")
         self.phases = tuple(phases)
         self.choices = {"phase": self.phases, **(choices or {})}
         for axis in self.axes:
             values = [value for one in self.grids for value in one[axis]]
-            if axis not in self.choices and isinstance(values[0], str):
+            if axis not in self.choices and all(isinstance(one, str) for one in values):
                 self.choices[axis] = list(dict.fromkeys(values))
         self.minimum = dict(minimum or {})
         self.data = tuple(data)
@@ -87,6 +95,13 @@ class Workload(abc.ABC):
     @abc.abstractmethod
     def work(self, case: Case) -> Work:
         """Cheap, since it is asked while planning. Raises UserError if the axes do not fit."""
+
+    def arguments(self, case: Case) -> dict[str, Any]:
+        """The case's parameters, as the grid had them."""
+        return {
+            axis: self._named.get(axis, {}).get(value, value)
+            for axis, value in zip(case.params, as_tuples(list(case.params.values())))
+        }
 
     def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
         """The grids that fill in the axes which a config leaves out, given the user's data."""

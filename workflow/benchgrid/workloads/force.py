@@ -46,7 +46,7 @@ class Force:
         m *= rng.uniform(size=m.shape) < 0.1
         u = rng.uniform(-1, 1, units)
         x, z = rng.normal(0, 0.5, units), rng.normal(0, 0.5)
-        return [m, u, x, z, np.eye(units), target_signal(steps)[1::2]]
+        return [m, u, x, z, np.eye(units), target_signal(steps)[1::2].copy()]
 
     def run(
         self,

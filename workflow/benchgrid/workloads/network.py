@@ -92,7 +92,7 @@ class NetworkWorkload(Workload):
             raise TypeError(f"the phases of the network {self.name} must be among {PHASES}")
 
     def network(self, case: Case) -> Network:
-        offered = {**case.params, "phase": case.phase, "data": case.data}
+        offered = {**self.arguments(case), "phase": case.phase, "data": case.data}
         made = self.definition(**accepted_by(self.definition, offered))
         if not isinstance(made, Network):
             raise UserError(f"the function {self.definition.__name__} must return a Network.")

@@ -15,11 +15,13 @@ from benchgrid.backends.chainer.ideep import limit_batch_norm_threads
 from benchgrid.backends.chainer.namespace import ChainerNamespace
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable
+from benchgrid.layout import steps_of
 from benchgrid.namespace import Array
 
 
 class Chainer(Backend):
     dtypes: tuple[str, ...] = ("float32", "float64", "float16")
+    has_complex = False
     device: Any = chainer.get_device("@numpy")
 
     def __init__(self, target: Target) -> None:
@@ -84,6 +86,16 @@ class Chainer(Backend):
     def device_of(self, array: Array) -> str:
         return "gpu" if isinstance(chainer.as_array(array), cuda.ndarray) else "cpu"
 
+    def steps_of(self, array: Array) -> Sequence[int]:
+        if self.target.device == "gpu":
+            return steps_of(chainer.as_array(array))
+        return super().steps_of(array)
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        if self.target.device == "gpu":
+            return bool(cuda.cupy.may_share_memory(chainer.as_array(a), chainer.as_array(b)))
+        return super().shares_memory(a, b)
+
     def prepare_backward(
         self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray
     ) -> Call:
@@ -128,7 +140,9 @@ class ChainerIdeep(Chainer):
 
     def send(self, array: np.ndarray) -> Any:
         # The device would lay the array out as a weight, not as data.
-        return intel64.ideep.array(array) if intel64.inputs_all_ready([array]) else array
+        if not intel64.inputs_all_ready([array]):
+            return array
+        return intel64.ideep.array(np.ascontiguousarray(array))
 
 
 def _open_gpu() -> Any:

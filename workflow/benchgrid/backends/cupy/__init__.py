@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Sequence
 
 import cupy
 import numpy as np
@@ -12,6 +12,7 @@ from benchgrid.backends.base import Backend
 from benchgrid.backends.cupy import fused
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable
+from benchgrid.layout import steps_of
 from benchgrid.namespace import Array
 
 _FIRST_WITH_TF32 = 80
@@ -60,6 +61,12 @@ class Cupy(Backend):
 
     def device_of(self, array: Array) -> str:
         return "gpu" if isinstance(array, cupy.ndarray) else "cpu"
+
+    def steps_of(self, array: Array) -> Sequence[int]:
+        return steps_of(array)
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        return bool(cupy.may_share_memory(a, b))
 
     def reset_device_peak(self) -> None:
         cupy.get_default_memory_pool().free_all_blocks()

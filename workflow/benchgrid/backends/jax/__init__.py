@@ -119,8 +119,8 @@ class Jax(Backend):
         return jax.device_put(self.cast(array), self.device)
 
     def cast(self, array: np.ndarray) -> np.ndarray:
-        dtype = jnp.dtype(self.target.storage_dtype) if array.dtype.kind == "f" else None
-        return c_ordered_copy(array, dtype)
+        dtype = self.target.dtype_for(array.dtype.kind)
+        return c_ordered_copy(array, dtype and jnp.dtype(dtype))
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)
@@ -143,6 +143,9 @@ class Jax(Backend):
 
     def device_of(self, array: Array) -> str:
         return next(iter(array.devices())).platform if isinstance(array, jax.Array) else "cpu"
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        return isinstance(a, jax.Array) and a.unsafe_buffer_pointer() == b.unsafe_buffer_pointer()
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return jax.jit(function)

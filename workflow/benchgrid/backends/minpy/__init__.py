@@ -17,7 +17,7 @@ from minpy.primitive import Primitive
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.minpy import kernels
 from benchgrid.backends.minpy.namespace import MinpyNamespace
-from benchgrid.backends.mxnet.engine import OnMxnet
+from benchgrid.backends.mxnet.engine import OnMxnet, overlap
 from benchgrid.cells import Target
 from benchgrid.namespace import Array
 
@@ -26,6 +26,7 @@ class MinpyBackend(Backend):
     """What both policies share."""
 
     xp: MinpyNamespace
+    has_complex = False
 
     def version(self) -> str:
         from importlib.metadata import version  # MinPy has no __version__
@@ -93,6 +94,10 @@ class Minpy(MinpyBackend, OnMxnet):
             result.wait_to_read()
         else:
             mx.nd.waitall()
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        held = [one.get_data(ArrayType.MXNET) for one in (a, b) if one.has_type(ArrayType.MXNET)]
+        return len(held) == 2 and overlap(*held)
 
     def device_of(self, array: Array) -> str:
         held = array.has_type(ArrayType.MXNET)

@@ -18,6 +18,7 @@ from benchgrid import layers
 from benchgrid.backends.minpy import MinpyBackend
 from benchgrid.backends.mxnet.lrn import fused_lrn
 from benchgrid.errors import Unsupported
+from benchgrid.layout import c_ordered_copy
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight
 
@@ -112,7 +113,8 @@ class Operations:
                 )
 
     def load(self, weight: Weight, canonical: np.ndarray) -> None:
-        array = self.backend.put(self.relaid(weight, canonical, to_canonical=False))
+        relaid = self.relaid(weight, canonical, to_canonical=False)
+        array = self.backend.put(relaid if relaid.flags.c_contiguous else c_ordered_copy(relaid))
         if not weight.trained:
             array = array.get_data(ArrayType.MXNET)
             array.__class__ = RunningStatistic

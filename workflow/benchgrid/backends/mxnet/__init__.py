@@ -8,7 +8,7 @@ import mxnet as mx
 import numpy as np
 
 from benchgrid.backends.base import Call
-from benchgrid.backends.mxnet.engine import OnMxnet
+from benchgrid.backends.mxnet.engine import OnMxnet, overlap
 from benchgrid.backends.mxnet.namespace import MxnetNamespace, MxnetTf32Namespace
 from benchgrid.cells import Case, Target
 from benchgrid.namespace import Array
@@ -53,6 +53,9 @@ class Mxnet(OnMxnet):
 
     def device_of(self, array: Array) -> str:
         return "gpu" if array.ctx.device_type == "gpu" else "cpu"
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        return overlap(a, b)
 
     def prepare_backward(
         self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray

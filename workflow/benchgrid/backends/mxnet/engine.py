@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 import mxnet as mx
+import numpy as np
 
 from benchgrid.backends.base import Backend
 from benchgrid.backends.mxnet.spinning import SpareTeam
@@ -17,6 +18,7 @@ from benchgrid.errors import Unavailable
 class OnMxnet(Backend):
     # In a forked child MXNet turns OpenMP off.
     survives_fork = False
+    has_complex = False
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -43,6 +45,14 @@ class OnMxnet(Backend):
             facts["cuda"] = str(cuda.value) if cuda.value else None
             facts["cudnn"] = str(cudnn) if cudnn else None
         return facts
+
+
+def overlap(a: Any, b: Any) -> bool:
+    """Whether one NDArray starts within another."""
+    first, second = ctypes.c_void_p(), ctypes.c_void_p()
+    for array, address in ((a, first), (b, second)):
+        mx.base.check_call(mx.base._LIB.MXNDArrayGetData(array.handle, ctypes.byref(address)))
+    return 0 <= (first.value or 0) - (second.value or 0) < b.size * np.dtype(b.dtype).itemsize
 
 
 def _ask(library: ctypes.CDLL, function: str, *arguments: Any) -> int | None:

@@ -17,6 +17,7 @@ from benchgrid.backends.numba.elementary import elementary, total
 from benchgrid.backends.numba.functions import xp
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported
+from benchgrid.layout import copy_as_made
 from benchgrid.namespace import Array
 
 # Below this many entries, waking other threads takes longer than the work that they would save.
@@ -144,7 +145,7 @@ class Numba(Backend):
             if self.worth_threads(arrays):
                 try:
                     threaded = _compiled(specialise(function, self.real, True), arrays)
-                    threaded(*arrays)
+                    threaded(*(copy_as_made(x) if np.ndim(x) else x for x in arrays))
                     return threaded
                 except (*_CANNOT_COMPILE, AssertionError):
                     pass  # Numba's parallel loops cannot broadcast an axis of length 1, for one.

@@ -12,6 +12,7 @@ from torch.nn import functional
 from benchgrid.backends.base import Backend, Call
 from benchgrid.cells import Target
 from benchgrid.errors import Unavailable
+from benchgrid.layout import span_of
 from benchgrid.namespace import Array, Namespace
 
 
@@ -40,7 +41,7 @@ class PytorchNamespace(Namespace):
             expand_dims=lambda x, axis=0: x.unsqueeze(axis),
             matrix_transpose=lambda x: x.mT,
             roll=lambda x, shift, axis=None: x.roll(shift, () if axis is None else axis),
-            take=lambda x, indices, axis=0: x.index_select(axis, indices),
+            take=_take,
             sigmoid=torch.sigmoid,
             relu=torch.relu,
             softmax=torch.softmax,
@@ -67,6 +68,10 @@ class PytorchNamespace(Namespace):
         value = function(self, leaves if many else leaves[0], *consts)
         gradients = torch.autograd.grad(value, leaves, materialize_grads=True)
         return value.detach(), gradients if many else gradients[0]
+
+
+def _take(x: Array, indices: Array, axis: int = 0) -> Array:
+    return x.index_select(axis, indices if indices.itemsize >= 4 else indices.long())
 
 
 def _summed_cross_entropy(logits: Array, labels: Array) -> Array:
@@ -127,21 +132,30 @@ class Pytorch(Backend):
 
     def put(self, array: np.ndarray) -> Array:
         # A copy into torch's own memory, which is aligned as its kernels like.
-        tensor = self.on_host(array)
-        return tensor.to(self.device, copy=True, memory_format=torch.contiguous_format)
+        if array.flags.c_contiguous or min(array.strides) < 0:
+            tensor = self.on_host(array)
+            return tensor.to(self.device, copy=True, memory_format=torch.contiguous_format)
+        span, steps = span_of(array)
+        return self.put(span).as_strided(array.shape, steps)
 
     def on_host(self, array: np.ndarray) -> Array:
         """A tensor that may share the array's memory, in the dtype that operations want."""
         # NumPy calls a reversed axis of length 1 contiguous, but PyTorch refuses its stride.
         is_reversed = any(stride < 0 for stride in array.strides)
         tensor = torch.as_tensor(array.copy() if is_reversed else np.require(array, None, "C"))
-        if array.dtype.kind == "f":
-            return tensor.to(self.dtype)
-        return tensor.long() if array.dtype.kind == "i" else tensor
+        dtype = self.target.dtype_for(array.dtype.kind)
+        return tensor.to(getattr(torch, dtype)) if dtype else tensor
 
     def fetch(self, array: Array) -> np.ndarray:
-        tensor = array.detach().cpu()
+        tensor = array.detach().cpu().resolve_conj().resolve_neg()
         return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+    def steps_of(self, array: Array) -> Sequence[int]:
+        return tuple(array.stride())
+
+    def shares_memory(self, a: Array, b: Array) -> bool:
+        storage = b.untyped_storage().data_ptr()
+        return isinstance(a, torch.Tensor) and a.untyped_storage().data_ptr() == storage
 
     def wait(self, result: Any) -> None:
         if self.on_gpu:

@@ -79,7 +79,7 @@ class PytorchModel(Model):
         return self._inference(self.module[0].translate, x)
 
     def train_step(self, x: np.ndarray, y: np.ndarray) -> Call:
-        run = self.backend.waiting(self._step(), self._put_inputs(x), self.backend.put(y))
+        run = self.backend.waiting(self._step(), self._put_inputs(x), self.backend.put(_wide(y)))
         return Call(run, self.mode)
 
     def backward(self, x: np.ndarray, output_gradient: np.ndarray) -> Call:
@@ -158,16 +158,23 @@ class PytorchModel(Model):
         return torch.contiguous_format if self.backend.on_gpu and is_wide else torch.channels_last
 
     def _put_inputs(self, x: np.ndarray) -> Array:
-        return self._laid_out(self.backend.put(x))
+        return self._laid_out(self.backend.put(_wide(x)))
 
     def _laid_out(self, x: Array) -> Array:
         return x.contiguous(memory_format=self._image_layout()) if x.ndim == 4 else x
 
     def _loader(self, examples: Labelled) -> DataLoader:
-        return DataLoader(TensorDataset(*map(self.backend.on_host, examples)), self.batch)
+        return DataLoader(
+            TensorDataset(*map(self.backend.on_host, map(_wide, examples))), self.batch
+        )
 
     def _to_device(self, x: Array, y: Array) -> tuple[Array, Array]:
         return self._laid_out(x.to(self.backend.device)), y.to(self.backend.device)
+
+
+def _wide(array: np.ndarray) -> np.ndarray:
+    """PyTorch's losses take labels in int64 alone."""
+    return array.astype(np.int64) if array.dtype.kind == "i" else array
 
 
 build = PytorchModel

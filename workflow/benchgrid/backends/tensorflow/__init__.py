@@ -94,8 +94,8 @@ class Tensorflow(Backend):
             return tf.identity(tf.constant(self.cast(array)))
 
     def cast(self, array: np.ndarray) -> np.ndarray:
-        dtype = self.dtype.as_numpy_dtype if array.dtype.kind == "f" else None
-        return c_ordered_copy(array, dtype)
+        dtype = self.target.dtype_for(array.dtype.kind)
+        return c_ordered_copy(array, dtype and tf.as_dtype(dtype).as_numpy_dtype)
 
     def fetch(self, array: Array) -> np.ndarray:
         host = np.asarray(array)
