@@ -44,7 +44,7 @@ def one_round(
     processes.start(list(workers.values()))
     for label, contest in zip(CASES, contests):
         task = contest.task
-        order = {"do": "prepare", "case": vars(task.case), "source": task.source}
+        order = {"do": "prepare", "case": vars(task.case), "source": task.source, "variant": {}}
         cells = {
             name: heats.Cell(
                 worker.open(task, logs / f"{name}.cell", RULES.timeout_s),

@@ -16,6 +16,8 @@ environments:
 devices: [cpu, gpu]
 dtypes: [float32]
 threads: [all]
+# Hand-written versions get rows of their own, beside the portable code.
+implementations: all
 rounds: auto
 # So that the whole run, with its report, ends within 20 minutes.
 time_limit_s: 1120

@@ -1,4 +1,5 @@
 import shutil
+import tempfile
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,15 @@ from tests.support import Bench, Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_temporary_folder(tmp_path_factory):
+    """It holds the lock on timing, for which the tests' processes need not wait on one another."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("t")))
+        patch.setattr(tempfile, "tempdir", None)
+        yield
 
 
 @pytest.fixture(scope="session")

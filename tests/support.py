@@ -28,6 +28,7 @@ CONDA_PREFIX = Path(os.environ.get("SNAKEMAKE_CONDA_PREFIX", ROOT / ".snakemake"
 EVERY_RECIPE_BUILDS_HERE = sys.platform == "linux" and os.uname().machine == "x86_64"
 WITH_CONDA = ("--use-conda", "--conda-prefix", CONDA_PREFIX)
 CPU_BACKENDS = [name for name, spec in all_backends().items() if "cpu" in spec.recipes]
+CPU_BACKENDS.remove("onnxruntime")  # it runs only PyTorch modules
 
 
 def environment_folder(recipe):

@@ -58,9 +58,9 @@ class Transposed(Infinite):
 
 
 @workload(grid={})
-class Reshaped(Infinite):
+class Sliced(Infinite):
     def run(self, xp, x):
-        return xp.reshape(x, (100, 8))
+        return x[2:4]
 
 
 @workload(grid={})

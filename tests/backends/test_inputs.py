@@ -11,7 +11,7 @@ from tests.support import CPU_BACKENDS
 
 PLUGIN = Path(__file__).with_name("inputs_plugin.py")
 LAYOUTS = ["c", "fortran", "gaps", "reversed"]
-NAMES = ["complex", "spectrum", "infinite", "near_zero", "transposed", "reshaped", "in_place"]
+NAMES = ["complex", "spectrum", "infinite", "near_zero", "transposed", "sliced", "in_place"]
 CASES = {name: Case(name, {}) for name in [*NAMES, "says_in_place", "large_integers"]}
 CASES.update({layout: Case("laid_out", {"layout": layout}) for layout in LAYOUTS})
 ON_NUMPY = {"numpy", "numba", "chainer", "minpy-numpy"}
@@ -48,8 +48,8 @@ def test_a_layout_is_kept_or_its_loss_is_named(found):
 
 def test_a_view_is_labelled(found):
     backend, results = found
-    assert results["transposed"].view == (backend in {*ON_NUMPY, "pytorch"})
-    assert results["reshaped"].view or backend in ("jax", "chainer-ideep")
+    assert results["transposed"].view == (backend in {*ON_NUMPY, "pytorch", "chainer-ideep"})
+    assert results["sliced"].view or backend in ("jax", "minpy")
     assert not results["infinite"].view
 
 

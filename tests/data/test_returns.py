@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,12 @@ from benchgrid.errors import UserError
 pytestmark = pytest.mark.quick
 PRICES = np.diff(np.log([1000.5, 1010.25, 990.0]))
 RETURNS = [0.01, -0.025, 0.005]
+
+
+@pytest.fixture(autouse=True, params=["with pandas", "on an offline host"])
+def _reader_of_dates(request, monkeypatch):
+    if request.param != "with pandas":
+        monkeypatch.setitem(sys.modules, "pandas", None)
 
 
 def read_text(tmp_path, text, **options):

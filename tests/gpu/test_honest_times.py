@@ -29,7 +29,7 @@ def test_the_clock_stops_only_when_the_device_has_finished(bench):
 def test_no_transfer_is_inside_a_compute_timing(bench):
     (outcome,) = on_gpu(bench, "queued", [MATMUL])
     observed = outcome.observed
-    assert (observed["puts"], observed["fetches"]) == (2, 2)  # two inputs, and two checks
+    assert (observed["puts"], observed["fetches"]) == (2, 8)  # each input thrice, the result twice
 
 
 def test_a_result_that_fell_back_to_the_cpu_is_wrong(bench):
@@ -61,7 +61,7 @@ def test_each_download_is_of_a_fresh_array(bench):
 def test_a_transfer_that_loses_an_entry_is_wrong(bench):
     for outcome in on_gpu(bench, "drops-the-last-entry", TRANSFERS):
         assert outcome.status is Status.WRONG
-        assert outcome.reason == "1 of the array's 1002 entries changed on the way"
+        assert "in 1 of 1,002 entries. The worst is [1001]: 0, not" in outcome.reason
 
 
 def test_the_cpu_has_nothing_to_transfer(bench):

@@ -135,3 +135,16 @@ def test_the_interval_holds_after_all_rounds_at_once(sd):
 def test_a_rival_many_times_slower_is_beaten_however_its_two_rounds_differ():
     rounds = [a_round(a=[1], b=[7]), a_round(a=[1], b=[12])]
     assert judge.standings(["a", "b"], rounds, AUTO).verdict == "winner"
+
+
+def test_one_round_beats_only_the_outclassed_and_only_beside_two_of_the_others():
+    contest, first = contest_of("abcd"), a_round(a=[1], b=[5], c=[3.9], d=[9])
+    assert [one.key for one in judge.within_reach(contest, [first], AUTO)] == ["a", "c"]
+    assert judge.standings(list("abcd"), [first], AUTO).verdict == "one round"
+    assert len(judge.within_reach(contest_of("abd"), [first], AUTO)) == 2
+    rounds = [first, a_round(a=[1], c=[3.8])]
+    found = judge.standings(list("abcd"), rounds, AUTO)
+    assert (found.verdict, found.gaps["d"].low) == ("winner", None)
+    assert judge.rounds_owed(contest, rounds, AUTO) == 0
+    assert judge.rounds_owed(contest, rounds, FIXED) == 2
+    assert judge.rounds_owed(contest, [first, a_round(a=[1], b=[5])], AUTO) == 1

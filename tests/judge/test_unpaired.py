@@ -1,12 +1,13 @@
 """Rivals that were timed apart: those of results format 1, and those on separate nodes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from benchgrid.analysis import winners
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.verdicts import named_verdicts
-from benchgrid.analysis.winners import winners_text
 from benchgrid.judge.unpaired import contrast, holm, own_noise
 from benchgrid.results.rounds import estimate
 from tests.report import synthetic
@@ -40,6 +41,10 @@ def judged(cells):
 def test_known_verdicts(cells, outcome, leaders):
     [verdict] = judged(cells).itertuples()
     assert (verdict.verdict, verdict.leaders) == (outcome, leaders)
+
+
+def winners_text(summary, verdicts):
+    return winners.winners_text(summary, verdicts, pd.DataFrame([synthetic.machine()]))
 
 
 def test_the_margin_is_over_the_runner_up():

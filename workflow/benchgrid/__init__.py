@@ -1,6 +1,7 @@
 """Which framework and device is fastest for a computation, and whether to believe it.
 
-The names here are what a plugin needs. `benchgrid.layers` and `benchgrid.softmax` are public too.
+The names here are the ways in, and what a plugin needs.
+`benchgrid.layers` and `benchgrid.softmax` are public too.
 """
 
 import importlib
@@ -11,6 +12,7 @@ from benchgrid.backends.catalog import backend
 from benchgrid.errors import Unavailable, Unsupported
 from benchgrid.namespace import Namespace
 from benchgrid.workloads.array import workload
+from benchgrid.workloads.implementations import implementation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,13 +22,27 @@ __all__ = [
     "Unavailable",
     "Unsupported",
     "backend",
+    "implementation",
+    "load",
     "network",
+    "race",
+    "run",
+    "torch_model",
     "workload",
 ]
 
 
+# On demand, so that a worker neither imports these nor depends on their source.
+_ON_DEMAND = {
+    "network": "workloads.network",
+    "torch_model": "workloads.torch_model",
+    "race": "api.racing",
+    "load": "api.result",
+    "run": "api.running",
+}
+
+
 def __getattr__(name: str) -> Any:
-    # On demand, so that array cells neither import the network code nor depend on its source.
-    if name == "network":
-        return importlib.import_module("benchgrid.workloads.network").network
+    if name in _ON_DEMAND:
+        return getattr(importlib.import_module(f"benchgrid.{_ON_DEMAND[name]}"), name)
     raise AttributeError(f"module 'benchgrid' has no attribute {name!r}")

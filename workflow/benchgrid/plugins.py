@@ -11,6 +11,8 @@ from types import ModuleType
 
 from benchgrid.files import digest
 
+_loading: list[str] = []
+
 
 def bundled(part: str) -> list[str]:
     """The modules of this name in the packages that are clients of the core, which imports none.
@@ -28,6 +30,11 @@ def is_plugin(source: str) -> bool:
     return source.endswith(".py")
 
 
+def loading() -> str | None:
+    """The plugin that is being imported, which may take a function from any module."""
+    return _loading[-1] if _loading else None
+
+
 def load(source: str) -> ModuleType:
     """Import `source`, which is a module's name or the absolute path of a plugin file."""
     if not is_plugin(source):
@@ -40,6 +47,7 @@ def load(source: str) -> ModuleType:
         # Last, so that a plugin can import its neighbours but they shadow no framework.
         sys.path.append(os.path.dirname(source))
         sys.modules[name] = module
+        _loading.append(source)
         try:
             # Not from cached bytecode, which misses a same-size edit within one second.
             with open(source, "rb") as file:
@@ -47,6 +55,8 @@ def load(source: str) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+        finally:
+            _loading.pop()
     return sys.modules[name]
 
 

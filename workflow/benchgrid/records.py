@@ -55,6 +55,8 @@ class Task:
     work: Work
     # A hash of the case, its inputs, and the code of its workload and its reference.
     key: str
+    # Whether its reference is its own portable code.
+    checks_itself: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Launch:
     variables: dict[str, str | None] = field(default_factory=dict)
     # Plugins, whose line is named when an exception passes through them.
     user_files: tuple[str, ...] = ()
+    # Whether it sees the GPUs that the caller sees, whatever its device.
+    sees_gpus: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,18 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """Which implementation an entrant runs."""
+
+    # None: its backend's native one if that has one, or else the portable one.
+    name: str | None = None
+    # For one of the user's: its file, its place there, and a hash of its code.
+    source: str | None = None
+    place: int = 0
+    code: str = ""
+
+
+@dataclass(frozen=True)
 class Entrant:
     environment: str
     device: str
@@ -125,6 +141,7 @@ class Entrant:
     # Either how to start it, or why it cannot run here.
     launch: Launch | None = None
     refusal: Result | None = None
+    variant: Variant = Variant()
 
 
 @dataclass(frozen=True)
@@ -136,6 +153,8 @@ class Contest:
     entrants: tuple[Entrant, ...]
     # A hash of all that determines its rounds, apart from the entrants.
     key: str
+    # Where its reference is computed, if not in our own Python. Each is tried until one succeeds.
+    referees: tuple[Entrant, ...] | None = None
 
     @functools.cached_property
     def starters(self) -> list[Entrant]:

@@ -50,6 +50,10 @@ for _name in ("exp", "log", "matmul", "max", "maximum", "sum", "tanh"):
 asnumpy = ndarray.get
 
 
+def may_share_memory(a, b):
+    return np.may_share_memory(a.data, b.data)
+
+
 def asarray(host):
     return ndarray(np.array(host))
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchgrid.analysis.units import counted, number
 from benchgrid.judge.unpaired import pooled_noise
-from benchgrid.results.verdicts import set_aside
+from benchgrid.results.verdicts import CALLABLES, set_aside
 
 # A cell whose rounds differ by more than about 10% is flagged.
 NOISY_LOG_SD = 0.1
@@ -35,7 +35,8 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     noisy       whether its rounds disagree, or something else ran during one
     caveat      any other warning
     noise_sd, noise_freedom   its noise, in the light of its environment's other cells
-    contender   the environment, and its device unless that is the CPU
+    framework   the environment, and its device unless that is the CPU
+    contender   that, and its implementation where the environment has several in a contest
     setting     those of machine, dtype and threads that vary in this run
     case        the parameters and phase
     series      what tells this case from the workload's others, apart from its size
@@ -54,10 +55,14 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
         columns=[*CASE, "case", "series", "size", "size_axis", "size_label"],
     )
     rows = rows.merge(cases.assign(position=range(len(cases))), on=CASE)
-    rows["contender"] = [
-        environment if device == "cpu" else f"{environment} on {device}"
-        for environment, device in zip(rows["environment"], rows["device"])
-    ]
+    where = (" on " + rows["device"]).where(rows["device"] != "cpu", "")
+    rows["framework"] = rows["environment"] + where
+    has_several = rows.duplicated([*CONTEST, "environment", "device"], keep=False)
+    which = " (" + rows["implementation"].astype(str) + ")"
+    which = which.where(has_several & (rows["implementation"] != "portable"), "")
+    rows["contender"] = (rows["environment"] + which + where).where(
+        rows["backend"] != CALLABLES, rows["implementation"]
+    )
     varying = [name for name in SETTING if rows.loc[rows["status"] == "ok", name].nunique() > 1]
     rows["setting"] = [
         ", ".join(

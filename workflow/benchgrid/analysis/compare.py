@@ -14,6 +14,7 @@ from benchgrid.errors import UserError
 from benchgrid.judge.standings import SMALLEST_RATIO
 from benchgrid.judge.unpaired import contrast, holm, own_noise
 from benchgrid.results.schema import CELL_COLUMNS
+from benchgrid.results.verdicts import CALLABLES
 
 # The chance that equal runs show any change at all, however many cells they have.
 _LEVEL = 0.05
@@ -102,6 +103,10 @@ def _keys(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
     """Machines differ in name, and in what `threads: all` means, and must still be matched."""
     runs = (before, after)
     keys = list(CELL_COLUMNS)
+    if any(
+        run.duplicated([*keys, "machine"]).any() or CALLABLES in {*run["backend"]} for run in runs
+    ):
+        keys.append("implementation")
     if any(run.duplicated(keys).any() for run in runs):
         return [*keys, "machine"]
     without = [key for key in keys if key != "threads"]

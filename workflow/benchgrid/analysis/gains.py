@@ -39,6 +39,9 @@ def gpu_gains(timed: pd.DataFrame) -> pd.DataFrame:
     if timed["environment"].nunique() > 1:
         best = timed.sort_values("median_s").drop_duplicates([*CONTEST, "device"]).sort_index()
         rows = pd.concat([best.assign(environment=BEST_OF_EACH), timed])
+    # Each environment at its best, where it ran several implementations.
+    rows = rows.reset_index(drop=True).sort_values("median_s", kind="stable")
+    rows = rows.drop_duplicates([*CONTEST, "environment", "device"]).sort_index()
     on_cpu = rows["device"] == "cpu"
     keep = ["machine", "threads", "setting", "contender"]
     pairs = _against(rows[~on_cpu], rows[on_cpu], [*CASE, "dtype", "environment"], keep)
@@ -59,7 +62,7 @@ def device_changes(gains: pd.DataFrame) -> list[Crossover]:
 def thread_gains(timed: pd.DataFrame) -> pd.DataFrame:
     """Each CPU row against the same cell with the fewest threads."""
     rows = timed[timed["device"] == "cpu"]
-    alike = [*CASE, "machine", "dtype", "environment"]
+    alike = [*CASE, "machine", "dtype", "contender"]
     pairs = _against(rows, rows.sort_values("threads").drop_duplicates(alike), alike, ["threads"])
     pairs = pairs[pairs["threads"] > pairs["base_threads"]]
     return pairs.assign(efficiency=pairs["speed_up"] * pairs["base_threads"] / pairs["threads"])

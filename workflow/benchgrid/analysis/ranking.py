@@ -41,6 +41,9 @@ def rank(timed: pd.DataFrame) -> Ranking:
 
     shared = np.isin(case, list(common))
     logs = np.log(timed[["ratio", "ratio_low"]].to_numpy(float))
+    # One that was outclassed in a single round has no interval, so allow it a factor of 2.
+    is_outclassed = np.isnan(logs[:, 1]) & timed["beaten"].to_numpy()
+    logs[is_outclassed, 1] = logs[is_outclassed, 0] - np.log(2)
     own = {name: shared & (names == name) for name in ranked}
     means = dict(sorted(((n, logs[its, 0].mean()) for n, its in own.items()), key=lambda x: x[1]))
     # Each contest has processes of its own, so their errors add as squares.

@@ -12,7 +12,7 @@ import pandas as pd
 from benchgrid.analysis.cases import CONTEST, timed
 from benchgrid.analysis.units import listed, ratio
 from benchgrid.judge.standings import Verdict
-from benchgrid.results.verdicts import entrant_names
+from benchgrid.results.verdicts import ENTRANT_COLUMNS, entrant_names
 
 # Of a contest in which no entrant is ok. The stored table has no row for it.
 NO_RESULT = "no result"
@@ -48,7 +48,7 @@ def with_defeats(rows: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
 def _named(field: list[Any], fastest: str, tied: str) -> tuple[tuple[str, ...], float, str | None]:
     if not field:
         return (), np.nan, None
-    names = entrant_names([row.environment for row in field], [row.device for row in field])
+    names = entrant_names([{key: getattr(row, key) for key in ENTRANT_COLUMNS} for row in field])
     by_name = dict(zip(names, field))
     leaders = tuple(by_name[name].contender for name in [fastest, *json.loads(tied)])
     runner_up = next((row.contender for name, row in by_name.items() if name != fastest), None)

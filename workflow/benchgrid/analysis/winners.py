@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from benchgrid.analysis.cases import SERIES, annotate
+from benchgrid.analysis.fairness import fairness_warnings
 from benchgrid.analysis.plain import terminal_text, text_table
 from benchgrid.analysis.units import counted, seconds
 from benchgrid.analysis.verdicts import NO_RESULT, in_words, named_verdicts
@@ -13,14 +14,18 @@ from benchgrid.judge.standings import Verdict
 _MOST_ROWS = 40
 
 
-def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame) -> str:
+def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame, machines: pd.DataFrame) -> str:
     statuses = ", ".join(
         f"{n:,} {status}" for status, n in summary["status"].value_counts().items()
     )
     tally = f"{counted(len(summary), 'cell')}: {statuses}."
     rows = annotate(summary)
-    for caveat, count in rows.loc[rows["caveat"] != "", "caveat"].value_counts().head(5).items():
+    caveats = rows.loc[rows["caveat"] != "", "caveat"].str.split("; ").explode()
+    for caveat, count in caveats.value_counts().head(5).items():
         tally += f"\nIn {counted(count, 'cell')}, {terminal_text(str(caveat))}."
+    tally += "".join(
+        f"\nWarning: {terminal_text(one)}" for one in fairness_warnings(rows, machines)
+    )
     judged = named_verdicts(rows, verdicts)
     judged = shown = judged[judged["verdict"] != NO_RESULT]
     if judged.empty:

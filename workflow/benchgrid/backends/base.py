@@ -7,6 +7,7 @@ import importlib
 import importlib.util
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Callable, ClassVar, Mapping, Sequence
 
 import numpy as np
@@ -45,6 +46,8 @@ class Backend:
     """
 
     xp: Namespace
+    # Set for each cell.
+    scratch: str
     mode = "eager"
     dtypes: tuple[str, ...] = ("float32", "float64")
     has_complex = True
@@ -63,6 +66,11 @@ class Backend:
 
     def keep_compiled_in(self, folder: str) -> None:
         """Runs before `start`. Only this cell's rounds use the folder, and the first finds none."""
+
+    def compiled_folder(self) -> str:
+        """For this cell's compiled code. It is empty wherever the first call is timed."""
+        Path(self.scratch).mkdir(parents=True, exist_ok=True)
+        return self.scratch
 
     def version(self) -> str:
         raise NotImplementedError("a backend must define version()")

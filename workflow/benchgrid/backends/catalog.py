@@ -21,6 +21,27 @@ class BackendSpec:
     recipes: Mapping[str, str | None]
     # Set before the worker starts. "{threads}" stands for the thread count.
     variables: Mapping[str, str] = field(default_factory=dict)
+    # Device kind -> "workload phase" of each of its class's `natives`.
+    natives: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    runs_torch_models: bool = False
+
+
+def _forward(*workloads: str) -> tuple[str, ...]:
+    return tuple(f"{name} forward" for name in workloads)
+
+
+_NUMBA_NATIVES = (
+    *_forward("add", "activation", "garch", "logistic_regression", "echo_state", "force"),
+    *("logistic_regression train_step", "adaptive_softmax forward", "adaptive_softmax train_step"),
+)
+# By the backend's module.
+_NATIVES = {
+    "numpy": {"cpu": _forward("garch")},
+    "numba": {"cpu": _NUMBA_NATIVES, "gpu": _forward("matmul", "gemm", "add", "activation")},
+    "mxnet": {"cpu": _forward("add"), "gpu": _forward("add")},
+    "cupy": {"gpu": _forward("garch", "echo_state", "force")},
+    "cudamat": {"gpu": _forward("matmul", "gemm", "add", "activation", "echo_state", "force")},
+}
 
 
 def _built_in(
@@ -31,7 +52,9 @@ def _built_in(
 ) -> BackendSpec:
     module, class_name = place.split(":")
     files = {kind: recipe and f"{recipe}.yaml" for kind, recipe in recipes.items()}
-    return BackendSpec(name, f"benchgrid.backends.{module}", class_name, files, variables or {})
+    abilities = _NATIVES.get(module, {}), module in ("pytorch", "onnxruntime")
+    source = f"benchgrid.backends.{module}"
+    return BackendSpec(name, source, class_name, files, variables or {}, *abilities)
 
 
 def _on_both(recipe: str) -> dict[str, str]:
@@ -66,6 +89,7 @@ BUILT_IN = (
     _built_in("pytorch", "pytorch:Pytorch", None, **_on_both("pytorch")),
     _built_in("pytorch-compile", "pytorch:PytorchCompile", None, **_on_both("pytorch")),
     _built_in("jax", "jax:Jax", None, **_on_both("jax")),
+    _built_in("onnxruntime", "onnxruntime:Onnxruntime", cpu="onnxruntime"),
 )
 
 _from_plugins: dict[str, dict[str, BackendSpec]] = {}
@@ -83,7 +107,9 @@ def backend(
     def decorate(definition: type) -> type:
         source = plugins.source_of(definition.__module__)
         chosen = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", definition.__name__).lower()
-        spec = BackendSpec(chosen, source, definition.__name__, dict.fromkeys(devices, conda))
+        natives = dict.fromkeys(devices, (*map(" ".join, getattr(definition, "natives", ())),))
+        recipes = dict.fromkeys(devices, conda)
+        spec = BackendSpec(chosen, source, definition.__name__, recipes, natives=natives)
         _from_plugins.setdefault(source, {})[chosen] = spec
         return definition
 

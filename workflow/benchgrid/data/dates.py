@@ -2,34 +2,62 @@
 
 from __future__ import annotations
 
-import numpy as np
-import pandas as pd
+import contextlib
+import datetime
+import importlib.util
+import math
+import re
+from typing import Callable
 
-from benchgrid.data.table import Table, is_missing
+import numpy as np
+
+from benchgrid.data.table import Table, is_missing, spelling
 from benchgrid.errors import UserError
 
+# In order of preference, since a time beside a date is only part of it.
+DATE_NAMES = ("date", "datetime", "timestamp", "day", "datum", "time")
+_TIME_NAMES = ("time", "zeit", "uhrzeit")
+_LOOKS_LIKE_A_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|[A-Za-z]{3}.*\d|\d.*[A-Za-z]{3}")
+_LOOKS_LIKE_A_TIME = re.compile(r"\d\d?:\d\d")
 # pandas reads no zone's name. One file is in one zone, so only summer time changes the order.
-_SUMMER_TIME = r"\s+([A-Z]{1,2}DT|[A-Z]EST(?<!AEST)|BST|MESZ)$"
-_ZONE = r"\s+(?![AP]M$)[A-Z]{1,3}[TCZ]$|\s+[A-Za-z]+/\w+$"
+_SUMMER_TIME = re.compile(r"\s([A-Z]{1,2}DT|[CEW]EST|BST|MESZ)$")
+_ZONE = re.compile(r"\s+(?!OCT$|DEC$|SAT$)[A-Z]{2,3}[TCZ]$|\s+[A-Za-z]+/\w+$")
+
+
+def date_columns(table: Table) -> list[int]:
+    """The column of dates, if there is one, and then any column of the times of day."""
+    names, first = [spelling(name) for name in table.names], table.rows[0]
+    dates = [index for index, name in enumerate(names) if name.endswith("date")]
+    dates += [names.index(name) for name in DATE_NAMES if name in names]
+    if not dates and _LOOKS_LIKE_A_DATE.search(first[0]) and len(names) > 1:
+        dates = [0]
+    if not dates or ":" in first[dates[0]]:
+        return dates[:1]
+    times = [index for index, name in enumerate(names) if name in _TIME_NAMES]
+    times += [index for index, text in enumerate(first) if _LOOKS_LIKE_A_TIME.match(text)]
+    return [dates[0], *[index for index in times if index != dates[0]][:1]]
 
 
 def time_order(table: Table, columns: list[int]) -> list[int]:
     """The rows from oldest to newest. Only their order matters, not the dates themselves."""
     as_written = list(range(len(table.rows)))
-    texts = pd.Series([row[columns[0]] for row in table.rows])
-    for column in columns[1:]:
-        times = pd.Series([row[column] for row in table.rows])
-        if times.str.isdecimal().all():  # 93000 or 930
-            times = times.str.zfill(6 if times.str.len().max() > 4 else 4)
-        texts = (texts + " " + times).str.strip()
-    orders = set()
-    for moments in _readings(table, texts):
-        for row in np.flatnonzero(moments.duplicated())[:1]:
-            raise table.error(
-                row, f"{texts[row]} is there twice. Keep one series in the file. If the clocks "
-                "were put back then, export the times in UTC or with their offsets."
-            )  # fmt: skip
-        orders.add(tuple(moments.argsort()))
+    if not columns:
+        return as_written
+    texts = [row[columns[0]] for row in table.rows]
+    for times in ([row[column] for row in table.rows] for column in columns[1:]):
+        if all(map(str.isdecimal, times)):  # 93000, or 930
+            digits = 6 if max(map(len, times)) > 4 else 4
+            times = [time.zfill(digits) for time in times]
+        texts = [f"{date} {time}".strip() for date, time in zip(texts, times)]
+    readings = _readings(table, texts)
+    distinct = [one for one in readings if np.diff(np.sort(one)).all()]
+    if not distinct:
+        row = np.setdiff1d(as_written, np.unique(readings[0], return_index=True)[1])[0]
+        raise table.error(
+            row, f"{texts[row]} is there twice. Keep one series in the file. If the clocks "
+            "were put back then, export the times in UTC or with their offsets."
+        )  # fmt: skip
+    orders = {tuple(np.argsort(one).tolist()) for one in distinct}
     # 01/02 and 02/01 cannot be told apart, but a file is all but certain to be in order.
     for order in (as_written, as_written[::-1]):
         if tuple(order) in orders:
@@ -42,23 +70,40 @@ def time_order(table: Table, columns: list[int]) -> list[int]:
     return list(orders.pop())
 
 
-def _readings(table: Table, texts: pd.Series) -> list[pd.Series]:
-    """Day numbers and ISO dates have one. Other spellings may have two."""
-    numbers = pd.to_numeric(texts, errors="coerce")
-    if numbers.notna().all():
-        return [numbers]
-    summer = pd.to_timedelta(texts.str.extract(_SUMMER_TIME)[0].notna().astype(int), unit="h")
-    bare = texts.str.replace(_ZONE, "", regex=True).mask(texts.map(is_missing))
-    moments = pd.to_datetime(bare, format="ISO8601", errors="coerce", utc=True)
-    if moments.notna().all():
-        return [moments - summer]
-    readings = [
-        pd.to_datetime(bare, format="mixed", dayfirst=first, errors="coerce", utc=True) - summer
-        for first in (False, True)
-    ]
-    whole = [one for one in readings if one.notna().all()]
+def _readings(table: Table, texts: list[str]) -> list[np.ndarray]:
+    """Seconds, or numbers of days. Those and ISO dates have one reading, and others two."""
+    readings = [_each(float, texts)]
+    if np.isnan(readings[0]).mean() > 0.5:
+        summer_s = 3600 * np.array([bool(_SUMMER_TIME.search(text)) for text in texts])
+        bare = ["?" if is_missing(text) else _ZONE.sub("", text) for text in texts]
+        orders = [False] if re.match(r"\d{4}", bare[0]) else [False, True]
+        readings = [_seconds(bare, day_first) - summer_s for day_first in orders]
+    whole = [one for one in readings if not np.isnan(one).any()]
     if not whole:
-        unread = (numbers if numbers.notna().mean() > 0.5 else readings[0]).isna()
-        row = int(unread.to_numpy().argmax())
+        row = int(np.isnan(readings[0]).argmax())
         raise table.error(row, f'"{texts[row]}" is not a date. Correct or remove that row.')
     return whole
+
+
+def _seconds(texts: list[str], day_first: bool) -> np.ndarray:
+    """Since 1970, in UTC."""
+    if importlib.util.find_spec("pandas"):
+        import pandas as pd
+
+        moments = pd.to_datetime(
+            texts, errors="coerce", dayfirst=day_first, utc=True, format="mixed"
+        )
+        return np.asarray((moments - pd.Timestamp(0, tz="UTC")).total_seconds())
+    # An offline host carries in pure Python alone. This is the parser that pandas ends with too.
+    from dateutil.parser import parse
+
+    start = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+    return _each(lambda text: parse(text, default=start, dayfirst=day_first).timestamp(), texts)
+
+
+def _each(read: Callable[[str], float], texts: list[str]) -> np.ndarray:
+    values = np.full(len(texts), math.nan)
+    for row, text in enumerate(texts):
+        with contextlib.suppress(ValueError, OverflowError):
+            values[row] = read(text)
+    return values

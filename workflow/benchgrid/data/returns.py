@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 
+from benchgrid.data.dates import DATE_NAMES, date_columns, time_order
 from benchgrid.data.table import Table, is_missing, read_table, spelling
 from benchgrid.errors import UserError, did_you_mean
 
 # In order of preference.
 _RETURN_NAMES = ("returns", "return", "ret", "logreturns", "logreturn", "logret", "dailyreturn")
 _PRICE_NAMES = ("adjclose", "adjustedclose", "close", "closelast", "price", "prices", "last")
-_DATE_NAMES = ("date", "datetime", "timestamp", "day", "datum", "time")
-_TIME_NAMES = ("time", "zeit", "uhrzeit")
-_LOOKS_LIKE_A_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|[A-Za-z]{3}.*\d|\d.*[A-Za-z]{3}")
-_LOOKS_LIKE_A_TIME = re.compile(r"\d\d?:\d\d")
 # The chance that this many true returns are all positive is one in a million.
 _ENOUGH_TO_BE_PRICES = 20
 # Few assets move by this fraction in a month, and few by less than this many percent in a day.
@@ -29,8 +25,8 @@ def read(
     path: Path, column: str | int | None = None, holds: str | None = None, unit: str | None = None
 ) -> dict[str, np.ndarray]:
     """Oldest first. Prices become log returns. Rows that are left out get a UserWarning."""
-    table = read_table(path, [*_RETURN_NAMES, *_PRICE_NAMES, *_DATE_NAMES, spelling(str(column))])
-    dates = _date_columns(table)
+    table = read_table(path, [*_RETURN_NAMES, *_PRICE_NAMES, *DATE_NAMES, spelling(str(column))])
+    dates = date_columns(table)
     index = _value_column(table, column, dates)
     # The first return of a series is usually blank, whichever end of the file it is at.
     table = table.trimmed_to(index)
@@ -43,39 +39,12 @@ def read(
                 int(values.argmin()), "a price must be above 0. If these are returns, set "
                 "`data: {returns: {path: ..., holds: returns}}`."
             )  # fmt: skip
-        returns = np.diff(np.log(values[_time_order(table, dates)]))
+        returns = np.diff(np.log(values[time_order(table, dates)]))
     else:
-        returns = _as_fractions(table, index, values, unit)[_time_order(table, dates)]
+        returns = _as_fractions(table, index, values, unit)[time_order(table, dates)]
     if not returns.any():
         raise UserError(f"{path} gives no return other than 0. Give a longer series.")
     return {"returns": returns}
-
-
-def _date_columns(table: Table) -> list[int]:
-    """The column of dates, if there is one, and then any column of the times of day."""
-    names, first = [spelling(name) for name in table.names], table.rows[0]
-    dates = [index for index, name in enumerate(names) if name.endswith("date")]
-    dates += [names.index(name) for name in _DATE_NAMES if name in names]
-    if not dates and _LOOKS_LIKE_A_DATE.search(first[0]) and len(names) > 1:
-        dates = [0]
-    if not dates or ":" in first[dates[0]]:
-        return dates[:1]
-    times = [index for index, name in enumerate(names) if name in _TIME_NAMES]
-    times += [index for index, text in enumerate(first) if _LOOKS_LIKE_A_TIME.match(text)]
-    return [dates[0], *[index for index in times if index != dates[0]][:1]]
-
-
-def _time_order(table: Table, dates: list[int]) -> list[int]:
-    if not dates:
-        return list(range(len(table.rows)))
-    try:
-        from benchgrid.data.dates import time_order  # here, since an offline host may lack pandas
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"{table.path}: reading its dates needs {error.name}. Install that, or save the series "
-            "oldest first with no column of dates."
-        ) from error
-    return time_order(table, dates)
 
 
 def _without_holidays(table: Table, column: int) -> Table:

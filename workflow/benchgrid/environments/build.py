@@ -35,7 +35,11 @@ def build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
     """
     note = _note(recipe, conda_prefix)
     note.parent.mkdir(parents=True, exist_ok=True)
-    with note.with_suffix(".lock").open("w") as lock:
+    folder = built_folder(recipe, conda_prefix)
+    if folder:
+        return folder
+    # One lock for all recipes, since their builds share conda's cache of packages.
+    with note.with_name("building.lock").open("w") as lock:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(lock, fcntl.LOCK_EX)
         folder = built_folder(recipe, conda_prefix)

@@ -61,6 +61,7 @@ def measure_shard(schedule: Schedule, name: str) -> None:
 def _in_words(contest: Contest, finished: Round) -> str:
     results = (
         f"{entrant.environment} on {entrant.device} "
+        + f"({entrant.variant.name}) " * bool(entrant.variant.name)
         + (
             f"{result.median_s:.3g} s"
             if result.heats

@@ -60,7 +60,9 @@ def render_report(attempt: Attempt) -> None:
     from benchgrid.analysis.winners import winners_text
     from benchgrid.results.tables import read_table
 
-    winners = winners_text(*(read_table(Path(), name) for name in ("summary", "verdicts")))
+    winners = winners_text(
+        *(read_table(Path(), name) for name in ("summary", "verdicts", "machines"))
+    )
     (attempt.folder / "winners.txt").write_text(winners, encoding="utf-8")
     _list_made(attempt, REPORTS)
 

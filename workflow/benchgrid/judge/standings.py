@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 import itertools
 import math
@@ -16,6 +17,8 @@ from benchgrid.records import Contest, Entrant, Result, Round, Rules
 # Memory layout alone can make a steady difference of this size between copies of one program.
 SMALLEST_RATIO = 1.02
 FEWEST_ROUNDS, MOST_ROUNDS = 2, 100
+# A rival this far behind is beaten by one round, if time is too short to give it a second.
+OUTCLASSED = 4
 _Key = TypeVar("_Key")
 
 
@@ -57,7 +60,7 @@ class Standings(Generic[_Key]):
     def verdict(self) -> Verdict:
         if not self.gaps:
             return Verdict.UNOPPOSED
-        if any(gap.low is None for gap in self.gaps.values()):
+        if any(gap.low is None and not gap.beaten for gap in self.gaps.values()):
             return Verdict.ONE_ROUND
         if all(gap.beaten for gap in self.gaps.values()):
             return Verdict.WINNER
@@ -80,20 +83,36 @@ def untried(contest: Contest, rounds: Sequence[Round]) -> list[Entrant]:
     return [e for e in contest.starters if e.key not in latest or latest[e.key].passing]
 
 
-def full_rounds(contest: Contest, rounds: Sequence[Round]) -> list[Round]:
-    keys = {entrant.key for entrant in survivors(contest, rounds)}
-    return [one for one in rounds if keys <= one.results.keys()]
+def within_reach(contest: Contest, rounds: Sequence[Round], rules: Rules) -> list[Entrant]:
+    """The survivors, but for those that one round has shown to be outclassed."""
+    alive, latest = survivors(contest, rounds), latest_results(rounds)
+    if rules.rounds or len(alive) < 3 or any(one.key not in latest for one in alive):
+        return alive
+    gaps = list(standings([one.key for one in alive], rounds, rules).gaps.items())
+    # The runner-up stays in any case, so that the margin has an interval.
+    out = {key for key, gap in gaps[1:] if gap.low is None and gap.ratio >= OUTCLASSED}
+    return [entrant for entrant in alive if entrant.key not in out]
+
+
+def _rounds_of(entrants: Sequence[Entrant], rounds: Sequence[Round]) -> list[Round]:
+    return [one for one in rounds if all(entrant.key in one.results for entrant in entrants)]
 
 
 def counted_rounds(contest: Contest, rounds: Sequence[Round], rules: Rules) -> list[Round]:
     """Those that the figures come from. A number of rounds is exact, whatever more is stored."""
-    return full_rounds(contest, rounds)[: rules.rounds] if rules.rounds else list(rounds)
+    return (
+        _rounds_of(survivors(contest, rounds), rounds)[: rules.rounds]
+        if rules.rounds
+        else [*rounds]
+    )
 
 
 def rounds_owed(contest: Contest, rounds: Sequence[Round], rules: Rules) -> int:
-    """How many more the whole field must race, whatever the time."""
-    owed = (rules.rounds or FEWEST_ROUNDS) - len(full_rounds(contest, rounds))
-    return max(owed, 0) if survivors(contest, rounds) else 0
+    """How many more those within reach must race, whatever the time."""
+    field, least = survivors(contest, rounds), rules.rounds or FEWEST_ROUNDS
+    if len(_rounds_of(field, rounds)) < least <= len(rounds):
+        field = within_reach(contest, rounds, rules)
+    return max(least - len(_rounds_of(field, rounds)), 0) if field else 0
 
 
 def contenders(contest: Contest, rounds: Sequence[Round], rules: Rules) -> list[Entrant]:
@@ -118,6 +137,9 @@ def standings(keys: Sequence[str], rounds: Sequence[Round], rules: Rules) -> Sta
     )
     behind = sorted((pairs[key, fastest].log_ratio, key) for key in keys if key != fastest)
     gaps = {key: _gap(pairs[key, fastest], rules) for _, key in behind}
+    if not rules.rounds and any(gap.low is not None for gap in gaps.values()):
+        out = (key for key, gap in gaps.items() if gap.low is None and gap.ratio >= OUTCLASSED)
+        gaps.update({key: dataclasses.replace(gaps[key], beaten=True) for key in out})
     aside = {key: _gap(pairs[key, fastest], rules, 0) for key in everyone if key not in keys}
     return Standings(fastest, gaps, all(pairs[key, fastest].paired for key in gaps), aside)
 

@@ -56,27 +56,28 @@ class CellService(Service):
         return {"simulated": self.backend.simulated()}
 
     def prepare(
-        self,
-        case: dict[str, Any],
-        source: str,
-        reference: str,
-        inputs: str,
-        compiled: str | None = None,
+        self, case: dict[str, Any], scratch: str = "", keeps_compiled: bool = False, **order: Any
     ) -> None:
-        if compiled:
-            self.backend.keep_compiled_in(compiled)
+        self.backend.scratch = scratch
+        if keeps_compiled:
+            self.backend.keep_compiled_in(scratch)
         self.open_device()
         memory.settle_allocator()
         self._meter = _Meter(self.backend)
-        wanted = Case(**case)
-        workload = find(source, wanted.workload)
-        answers, plain = load_arrays(Path(reference))
-        expected = Expected.put_together(plain, answers)
-        arrays = load_arrays(Path(inputs))[0] if Path(inputs).exists() else workload.inputs(wanted)
-        prepare = importlib.import_module(workload.trial_module).prepare
-        self._trial: Trial = prepare(workload, wanted, arrays, expected, self.backend)
+        self._trial = self.make_trial(Case(**case), **order)
         self._durations: list[float] = []
         self._last_result: list[Any] = []
+
+    def make_trial(
+        self, case: Case, source: str, reference: str, inputs: str, variant: dict[str, Any]
+    ) -> Trial:
+        workload = find(source, case.workload)
+        answers, plain = load_arrays(Path(reference))
+        expected = Expected.put_together(plain, answers)
+        arrays = load_arrays(Path(inputs))[0] if Path(inputs).exists() else workload.inputs(case)
+        prepare = importlib.import_module(workload.trial_module).prepare
+        chosen = {"variant": variant} if workload.kind == "array" else {}
+        return prepare(workload, case, arrays, expected, self.backend, **chosen)
 
     def check(self) -> dict[str, Any]:
         """The first call."""
@@ -107,9 +108,10 @@ class CellService(Service):
         except Wrong as wrong:
             reason = f"right at first, but after the timing {wrong}"
             raise Wrong(reason, wrong.rel_error) from wrong
+        errors = self._finding.rel_error, again.rel_error
         return {
             "calls_per_sample": self._sampler.calls_per_sample,
-            "rel_error": max(self._finding.rel_error, again.rel_error),
+            "rel_error": max((e for e in errors if e is not None), default=None),
             "value": self._finding.value,
             "warning": self._finding.warning,
             "view": self._finding.view or again.view,

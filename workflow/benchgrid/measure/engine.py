@@ -5,9 +5,10 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import logging
+import shutil
 import time
 from dataclasses import dataclass
-from typing import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, Callable, Collection, Iterator, Mapping, Sequence
 
 from benchgrid.backends.catalog import BackendSpec
 from benchgrid.cells import Status, Target
@@ -21,6 +22,8 @@ from benchgrid.records import Contest, Entrant, Launch, Round, Rules
 
 # The most memory for one contest's rivals beyond a pair, and for contests that go in rotation.
 _GROUP_BYTES, _GROUP_SHARE, _ROTATION_BYTES, _MOST_IN_ROTATION = 4 * 2**30, 0.2, 3 * 2**30, 32
+# Until then every entrant gets its second round, whatever the time limit.
+_SHORT_RUN_S = 120
 _log = logging.getLogger(__name__)
 _Group = tuple[Lineup, list[tuple[Entrant, Worker]]]
 
@@ -117,7 +120,8 @@ class Engine:
         rounds, rules = self.rounds[contest.key], self._rules
         everyone = standings.survivors(contest, rounds)
         if standings.rounds_owed(contest, rounds, rules):
-            return everyone
+            is_hurried = not self._has_time() and time.monotonic() - self._started_s > _SHORT_RUN_S
+            return standings.within_reach(contest, rounds, rules) if is_hurried else everyone
         # Two rounds give a time only a very wide interval.
         if self._has_time() and 0 < sweep == len(rounds) < effort.USUAL_ROUNDS:
             return everyone
@@ -212,10 +216,11 @@ class Engine:
         task, its_effort = lineup.contest.task, lineup.efforts[entrant.key]
         name = f"{file_name(entrant)}.{lineup.contest.key}"
         log, kept = self._folders.logs / "cells" / f"{name}.log", self._folders.scratch / name
-        order = {"do": "prepare", "case": vars(task.case), "source": task.source}
-        order.update(self._folders.files(lineup.contest))
-        if not self._rules.rounds and not (its_effort.times_first_call and kept.exists()):
-            order["compiled"] = str(kept)
+        order: dict[str, Any] = {"do": "prepare", "case": vars(task.case), "source": task.source}
+        order.update(self._folders.files(lineup.contest), variant=vars(entrant.variant))
+        if its_effort.times_first_call:
+            shutil.rmtree(kept, ignore_errors=True)
+        order.update(scratch=str(kept), keeps_compiled=not self._rules.rounds)
         return heats.Cell(worker.open(task, log, self._rules.timeout_s), order, its_effort)
 
     def _add_round(self, lineup: Lineup) -> tuple[Contest, Round]:

@@ -12,6 +12,11 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _NOT_THE_USERS = (_PACKAGE + os.sep, os.path.dirname(os.__file__) + os.sep)
 
 
+def is_the_users(file: str) -> bool:
+    installed = {"site-packages", "dist-packages", "lib-dynload"} & set(file.split(os.sep))
+    return not (installed or file.startswith(_NOT_THE_USERS))
+
+
 class _Witness:
     def __init__(self, tell: Callable[[str, str], None]) -> None:
         self._tell, self._run = tell, os.getcwd() + os.sep
@@ -27,8 +32,7 @@ class _Witness:
         return None
 
     def _note(self, file: str) -> None:
-        installed = {"site-packages", "dist-packages", "lib-dynload"} & set(file.split(os.sep))
-        if not (installed or file.startswith(_NOT_THE_USERS)):
+        if is_the_users(file):
             # Relative within the run, so that a run can be moved together with its code.
             short = file[len(self._run) :] if file.startswith(self._run) else file
             self._tell(short, file_digest(file))

@@ -37,7 +37,10 @@ class Lineup:
         return next((entrant for entrant in self.contest.starters if entrant.key == key), None)
 
     def bytes_of(self, entrants: list[Entrant]) -> float:
-        guess = _COPIES * DTYPE_BYTES[self.contest.dtype] * (self.contest.task.work.elements or 0)
+        work = self.contest.task.work
+        guess = _COPIES * (
+            work.held_bytes or DTYPE_BYTES[self.contest.dtype] * (work.elements or 0)
+        )
         return sum(_PROCESS_BYTES + (self._known_bytes(entrant) or guess) for entrant in entrants)
 
     def _known_bytes(self, entrant: Entrant) -> int:

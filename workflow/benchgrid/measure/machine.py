@@ -12,6 +12,8 @@ from benchgrid.files import digest
 from benchgrid.measure import system
 from benchgrid.measure.gpus import visible_gpus
 
+_SIMD = {"avx512bw": "AVX-512", "avx2": "AVX2", "avx": "AVX", "sse2": "SSE"}
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -24,6 +26,8 @@ class Machine:
     memory_bytes: int
     system: str
     gpus: list[dict[str, Any]]
+    # The widest vector instructions of an x86 CPU.
+    simd: str | None = None
 
     def threads_for(self, asked: int | str) -> int:
         return self.cores if asked == "all" else int(asked)
@@ -60,4 +64,7 @@ def this_machine() -> Machine:
     )
     name = "-".join([*words[:4], f"{cores}c", hardware[:6]])
     release = f"{platform.system()} {platform.release().partition('-')[0]}"
-    return Machine(name, cpu, cores, platform.machine(), memory, release, gpus)
+    simd = next(
+        (its for flag, its in _SIMD.items() if flag in fields.get("flags", "").split()), None
+    )
+    return Machine(name, cpu, cores, platform.machine(), memory, release, gpus, simd)

@@ -29,12 +29,37 @@ class Pool:
         self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: int
     ) -> list[processes.Worker] | None:
         """A worker for each, unless `held`, those of the rotation so far, leave one without."""
+        firsts: dict[tuple[str, str], Entrant] = {}
+        for entrant in entrants:
+            firsts.setdefault((entrant.environment, entrant.device), entrant)
+        found = self._take_distinct(list(firsts.values()), held, queue)
+        if found is None:
+            return None
+        by_name, workers = dict(zip(firsts, found)), list[processes.Worker]()
+        for entrant in entrants:
+            worker = by_name[entrant.environment, entrant.device]
+            # Two implementations in one environment need two workers, unless it forks.
+            if worker in workers and not worker.forks:
+                others = self._take_distinct([entrant], [*held, *workers], queue, len(entrants))
+                if others is None:
+                    return None
+                worker = others[0]
+            workers.append(worker)
+        return workers
+
+    def _take_distinct(
+        self,
+        entrants: Sequence[Entrant],
+        held: Sequence[processes.Worker],
+        queue: int,
+        extra: int = 0,
+    ) -> list[processes.Worker] | None:
         names = []
         for entrant in entrants:
             name = (entrant.environment, entrant.device)
             on_cpu = entrant.device == "cpu"  # a GPU's memory is scarce
             copies = min(_MOST_COPIES, 1 + queue // _CONTESTS_PER_COPY) if on_cpu else 1
-            for copy in range(copies):
+            for copy in range(copies + extra):
                 worker = self._workers.get((*name, copy))
                 if worker is None or worker not in held or (worker.forks and on_cpu):
                     names.append((*name, copy))
@@ -55,7 +80,9 @@ class Pool:
     def _new(self, entrant: Entrant, copy: int) -> processes.Worker:
         assert entrant.launch is not None
         gpu = self._gpus.get(entrant.device)
-        variables = {**entrant.launch.variables, "CUDA_VISIBLE_DEVICES": gpu.uuid if gpu else ""}
+        variables = dict(entrant.launch.variables)
+        if not entrant.launch.sees_gpus:
+            variables["CUDA_VISIBLE_DEVICES"] = gpu.uuid if gpu else ""
         log = self._logs / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
         launch = dataclasses.replace(entrant.launch, variables=variables)
         return processes.Worker(launch, log, self._memory_bytes)

@@ -33,7 +33,7 @@ class ReferenceService(Service):
         return {"inputs": _hashed(find(source, case["workload"]).inputs(Case(**case)))}
 
     def compute(
-        self, case: dict[str, Any], source: str, dtype: str, reference: str, inputs: str
+        self, case: dict[str, Any], source: str, dtype: str, reference: str, inputs: str, **_: Any
     ) -> dict[str, Any]:
         """Saves the last two. The reply has the error of a write that fails."""
         wanted, workload, saved = Case(**case), find(source, case["workload"]), Path(inputs)

@@ -14,10 +14,12 @@ from benchgrid.cells import Status
 from benchgrid.files import digest
 from benchgrid.measure.processes import Process, Worker, attend
 from benchgrid.measure.system import memory_limit, usable_cpus
-from benchgrid.records import Contest, Launch, Result, Rules, Task
+from benchgrid.records import Contest, Entrant, Launch, Result, Rules, Task
 
 # Rough needs of memory, which decide how many cases are computed side by side.
 _BYTES_PER_ELEMENT, _SIDE_BY_SIDE_BYTES, _LARGEST_GROUP = 12, 3 * 2**30, 16
+_UNKNOWN = {"torch_model": 2**28}
+_SERVICE = "benchgrid.measure.reference_service:ReferenceService"
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,56 @@ class Folders:
         return {part: str(self.scratch / f"{name}.{part}.json") for part in ("reference", "inputs")}
 
 
+def in_own_environments(entrants: Sequence[Entrant]) -> tuple[Entrant, ...]:
+    """Referees for a reference that needs the packages which only the entrants have."""
+    service: dict[str, Any] = {"service": _SERVICE, "arguments": {}}
+    return tuple(
+        dataclasses.replace(one, launch=dataclasses.replace(one.launch, **service))
+        for one in entrants
+        if one.launch
+    )
+
+
 def make_references(
     contests: Sequence[Contest], rules: Rules, folders: Folders, user_files: Sequence[str] = ()
 ) -> dict[str, Result]:
     """By contest: an ok result with what its reference imported, or every entrant's failure."""
     folders.scratch.mkdir(parents=True, exist_ok=True)
     names = {contest.key: folders.files(contest)["reference"] for contest in contests}
-    results, jobs = {}, {}
+    ours = (Entrant("", "cpu", "", _our_launch(user_files)),)
+    results, waiting = {}, {}
     for contest in contests:
-        name, order = names[contest.key], {"do": "compute", "dtype": contest.dtype}
+        name = names[contest.key]
         results[name] = _too_large(contest.task, rules) or Result(Status.OK)
         if results[name].status is Status.OK and not Path(name).exists():
-            jobs[name] = contest.task, {**order, **folders.files(contest)}
-    for name, process in _in_workers(jobs, rules, folders.logs, user_files):
-        if "unwritten" in process.reply:
-            raise OSError(*process.reply["unwritten"])
-        result = _failed(process.failure) if process.failure else results[name]
-        results[name] = dataclasses.replace(result, imported=process.imported)
+            waiting[name] = contest, list(ours if contest.referees is None else contest.referees)
+    while referee := next((its[0] for _, its in waiting.values() if its), None):
+        order = {"do": "compute", **({"variant": vars(referee.variant)} if referee.key else {})}
+        jobs = {
+            name: (contest.task, {**order, "dtype": contest.dtype, **folders.files(contest)})
+            for name, (contest, referees) in waiting.items()
+            if referees[:1] == [referee]
+        }
+        assert referee.launch
+        for name, process in _in_workers(jobs, referee.launch, rules, folders.logs):
+            if "unwritten" in process.reply:
+                raise OSError(*process.reply["unwritten"])
+            result = (
+                _failed(process.failure, jobs[name][0]) if process.failure else Result(Status.OK)
+            )
+            contest, referees = waiting[name]
+            # Where every function fails, each should show its own cause.
+            if contest.task.kind == "callable" and referee in contest.entrants:
+                result = Result(Status.OK)
+            results[name] = dataclasses.replace(result, imported=process.imported)
+            del referees[: 1 if process.failure else None]
     return {key: results[name] for key, name in names.items()}
+
+
+def _our_launch(user_files: Sequence[str]) -> Launch:
+    # Idle BLAS threads would spin on the cores that another reference could use.
+    variables: dict[str, str | None] = {"OPENBLAS_THREAD_TIMEOUT": "4"}
+    return Launch(_SERVICE, {}, len(usable_cpus()), None, variables, tuple(user_files))
 
 
 def with_inputs_in_keys(
@@ -59,7 +93,7 @@ def with_inputs_in_keys(
     own = [task for task in tasks if plugins.is_plugin(task.source) and not _too_large(task, rules)]
     with tempfile.TemporaryDirectory() as logs:
         jobs = {task.key: (task, {"do": "fingerprint"}) for task in own}
-        made = _in_workers(jobs, rules, Path(logs), user_files)
+        made = _in_workers(jobs, _our_launch(user_files), rules, Path(logs))
         # Inputs that cannot be made here are like none before them.
         found = {key: one.reply.get("inputs") or os.urandom(8).hex() for key, one in made}
     return [
@@ -72,18 +106,15 @@ def with_inputs_in_keys(
 
 def _in_workers(
     jobs: Mapping[str, tuple[Task, dict[str, Any]]],
+    launch: Launch,
     rules: Rules,
     logs: Path,
-    user_files: Sequence[str],
 ) -> Iterator[tuple[str, Process]]:
     """Each job is a case and an order for it."""
     cores = len(usable_cpus())
-    service = "benchgrid.measure.reference_service:ReferenceService"
-    # Idle BLAS threads would spin on the cores that another reference could use.
-    launch = Launch(service, {}, cores, None, {"OPENBLAS_THREAD_TIMEOUT": "4"}, tuple(user_files))
-    timeout_s = max(10 * rules.timeout_s, 60)  # NumPy in float64 can be far slower than a framework
-    # A group lasts as long as its slowest, so the large ones go together.
-    sizes = {name: task.work.elements or 1 for name, (task, _) in jobs.items()}
+    sizes = {
+        name: task.work.elements or _UNKNOWN.get(task.kind, 1) for name, (task, _) in jobs.items()
+    }
     waiting = sorted(jobs, key=lambda name: -sizes[name])
     if not waiting:
         return
@@ -95,6 +126,9 @@ def _in_workers(
             group, waiting, orders = waiting[:count], waiting[count:], {}
             for name in group:
                 task, order = jobs[name]
+                # NumPy in float64 can be far slower than a framework. A callable is just itself.
+                is_callable = task.kind == "callable"
+                timeout_s = rules.timeout_s if is_callable else max(10 * rules.timeout_s, 60)
                 child = worker.open(task, logs / "references" / f"{Path(name).stem}.log", timeout_s)
                 orders[child] = {**order, "case": vars(task.case), "source": task.source}
             attend(orders, cores)
@@ -112,10 +146,10 @@ def _too_large(task: Task, rules: Rules) -> Result | None:
     if least <= 2**20 or least <= (limit := memory_limit(rules.memory_bytes)):
         return None
     reason = f"its arrays take {least / 2**30:,.1f} GiB, and {limit / 2**30:,.1f} GiB can be used"
-    return _failed(Result(Status.OUT_OF_MEMORY, reason, passing=True))
+    return _failed(Result(Status.OUT_OF_MEMORY, reason, passing=True), task)
 
 
-def _failed(failure: Result) -> Result:
+def _failed(failure: Result, task: Task) -> Result:
     status = failure.status if failure.status is Status.OUT_OF_MEMORY else Status.CRASHED
-    reason = f"the float64 reference failed: {failure.reason}"
+    reason = f"the {'float64 ' * (task.kind != 'callable')}reference failed: {failure.reason}"
     return Result(status, reason, failure.passing)

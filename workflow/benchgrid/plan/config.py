@@ -22,6 +22,7 @@ from benchgrid.locations import CONFIG_SCHEMA, DEFAULT_CONFIG
 FOLDERS_OWN_CONFIG = Path("config.yaml")
 MOST_CONFIG_BYTES = 2 * 2**20
 _LISTS = ("environments", "devices", "dtypes", "threads", "plugins", "offline_runs")
+_WORDS = ("auto", "all", "best")
 _KEYWORD_LISTS = ("devices", "dtypes", "threads")
 
 
@@ -108,9 +109,23 @@ def load_config(
     return config
 
 
+def checked_values(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Some of a config's keys, given in Python."""
+    config = Config(_tidied(values), name, [])
+    _check_shape(config)
+    return {key: config.values[key] for key in values}
+
+
+def plain(value: Any) -> Any:
+    """For JSON, a value that Python or YAML gave in another type."""
+    if hasattr(value, "tolist") or isinstance(value, range):
+        return list(value) if isinstance(value, range) else value.tolist()
+    return getattr(value, "__name__", None) or str(value)
+
+
 def _tidied(values: Mapping[Any, Any]) -> dict[str, Any]:
     """Spellings that can mean only one thing: any letter case, and one item for a list of one."""
-    tidy = json.loads(json.dumps({str(k).lower(): v for k, v in values.items()}, default=str))
+    tidy = json.loads(json.dumps({str(k).lower(): v for k, v in values.items()}, default=plain))
     for key, value in list(tidy.items()):
         if value is None and key in ("plugins", "data", "cluster", "offline_runs"):
             del tidy[key]
@@ -118,8 +133,8 @@ def _tidied(values: Mapping[Any, Any]) -> dict[str, Any]:
             items = value if isinstance(value, list) else [value]
             lower = key in _KEYWORD_LISTS
             tidy[key] = [one.lower() if lower and isinstance(one, str) else one for one in items]
-        elif key == "rounds" and str(value).strip().lower() == "auto":
-            tidy[key] = "auto"
+        elif key in ("rounds", "implementations") and str(value).strip().lower() in _WORDS:
+            tidy[key] = value.strip().lower()
         elif re.fullmatch(r"\d+(\.\d+)?([eE][-+]?\d{1,2})?", str(value)):
             number = float(value)  # it may be quoted, or 1e3, which YAML 1.1 reads as text
             tidy[key] = int(number) if number.is_integer() else number

@@ -16,8 +16,10 @@ from benchgrid.files import digest, file_digest
 from benchgrid.locations import PACKAGE, RECIPES
 from benchgrid.plan import grids
 from benchgrid.plan.config import Config
+from benchgrid.plan.recipes import with_pip
 from benchgrid.plan.sources import Sources
 from benchgrid.plan.user_data import prepare_data
+from benchgrid.plan.variants import Offered, offered_variants
 from benchgrid.records import Rules, Task
 from benchgrid.workloads.base import Work, Workload, all_workloads
 
@@ -45,6 +47,8 @@ class Environment:
     variables: dict[str, str]
     # Workload kind -> a hash of the backend's and the measuring code.
     code: dict[str, str]
+    # Those of its variables that came from the caller's shell.
+    inherited: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Plan:
     offline_runs: list[str]
     # Each source file and recipe -> its hash.
     files: dict[str, str]
+    offered: list[Offered]
     version: str = __version__
 
     @property
@@ -73,17 +78,20 @@ class Plan:
 def make_plan(config: Config) -> Plan:
     """Raises UserError for anything in the config, a plugin or a data file that cannot be used."""
     plugin_files = load_plugins(config)
-    chosen = grids.chosen_workloads(config, all_workloads(plugin_files))
-    sources = Sources()
+    workloads, backends = all_workloads(plugin_files), all_backends(plugin_files)
+    chosen, sources = grids.chosen_workloads(config, workloads), Sources()
+    offered = offered_variants(config, plugin_files, workloads, backends, sources)
     trials = {workload.kind: workload.trial_module for workload, _ in chosen}
-    environments = _environments(config, all_backends(plugin_files), sources, trials)
+    environments = _environments(config, backends, sources, trials)
     devices = _unique({"gpu": "gpu:0", "cpu:0": "cpu"}.get(d, d) for d in config.values["devices"])
-    data = prepare_data(config, {key for workload, _ in chosen for key in workload.data})
+    known = {key for workload in workloads.values() for key in workload.data}
+    data = prepare_data(config, known, {key for workload, _ in chosen for key in workload.data})
 
     cases: dict[str, Task] = {}
     room = MOST_CELLS // _cells_per_case(config.values, environments, devices)
     for workload, written in chosen:
-        its_data = {key: data[key] for key in workload.data if key in data}
+        its_data = {key: data[key].path for key in workload.data if key in data}
+        its_files = ", ".join(data[key].label for key in its_data) or None
         its_grids = grids.grids_of(config, workload, written, its_data)
         if len(cases) + grids.point_count(its_grids) > room:
             raise config.error(
@@ -93,9 +101,10 @@ def make_plan(config: Config) -> Plan:
         code = _workload_code(workload, sources)
         for params, phase in grids.points(workload, its_grids):
             case = Case(workload.name, params, phase, int(config.values["seed"]), its_data)
-            work = _work(config, workload, case, plugin_files)
-            key = digest(vars(case), code)
-            cases[key] = Task(case, workload.source, workload.kind, work, key)
+            work = dataclasses.replace(_work(config, workload, case, plugin_files), files=its_files)
+            key = digest(vars(case), code, [data[name].content for name in its_data])
+            checks_itself = workload.checks_itself(case)
+            cases[key] = Task(case, workload.source, workload.kind, work, key, checks_itself)
 
     recipes = {Path(path) for one in environments for path in one.conda.values() if path}
     files = {**sources.digests, **{path: file_digest(path) for path in recipes if path.is_file()}}
@@ -108,7 +117,12 @@ def make_plan(config: Config) -> Plan:
         plugin_files,
         [str(config.find("offline_runs", run)) for run in config.values["offline_runs"]],
         {str(path): its_digest for path, its_digest in files.items()},
+        offered,
     )
+
+
+def ambient_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _AMBIENT_VARIABLES if name in os.environ}
 
 
 def load_plugins(config: Config) -> list[str]:
@@ -153,7 +167,7 @@ def _workload_code(workload: Workload, sources: Sources) -> str:
 def _environments(
     config: Config, backends: Mapping[str, BackendSpec], sources: Sources, trials: dict[str, str]
 ) -> list[Environment]:
-    ambient = {name: os.environ[name] for name in _AMBIENT_VARIABLES if name in os.environ}
+    ambient = ambient_variables()
     found: dict[str, Environment] = {}
     for index, written in enumerate(config.values["environments"]):
         entry = written if isinstance(written, dict) else {"name": written}
@@ -172,7 +186,10 @@ def _environments(
             for kind, trial in trials.items()
         }
         conda = _conda(config, key, backend, entry.get("conda"))
-        made = Environment(name, backend, conda, {**ambient, **variables}, code)
+        if entry.get("pip"):
+            conda = {kind: with_pip(config, key, its, entry["pip"]) for kind, its in conda.items()}
+        inherited = [one for one in ambient if one not in variables]
+        made = Environment(name, backend, conda, {**ambient, **variables}, code, inherited)
         if found.setdefault(name, made) != made:
             raise config.error(f'{key} is named "{name}", like an earlier one. Rename one of them.')
     return list(found.values())

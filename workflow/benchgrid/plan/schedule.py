@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import dataclasses
 import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,9 +13,11 @@ from benchgrid.files import digest, read_json
 from benchgrid.locations import LAST_ATTEMPT, Attempt
 from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.machine import Machine
+from benchgrid.measure.references import in_own_environments
 from benchgrid.plan.installations import Installation, Site
 from benchgrid.plan.plan import Environment, Plan
-from benchgrid.records import Contest, Entrant, Result, read_record
+from benchgrid.plan.variants import variants_of
+from benchgrid.records import Contest, Entrant, Result, Task, read_record
 
 
 @dataclass(frozen=True)
@@ -58,23 +60,26 @@ class Schedule:
         shared = [config.get(key) for key in ("timeout_s", "budget_s", "memory_gib")]
         shared += [machine.name, self.site.on_cluster and [config["cluster"], node]]
 
-        @functools.cache
-        def entrants(kind: str, dtype: str, threads: int) -> tuple[Entrant, ...]:
-            return tuple(
-                self._entrant(
-                    environment, device, Target(device[:3], dtype, threads), kind, machine
-                )
-                for environment, device in itertools.product(plan.environments, devices)
-            )
+        known: dict[Any, tuple[Entrant, ...]] = {}
+
+        def entrants(task: Task, dtype: str, threads: int) -> Iterator[Entrant]:
+            for environment, device in itertools.product(plan.environments, devices):
+                target, choice = Target(device[:3], dtype, threads), config["implementations"]
+                entrant = self._entrant(environment, device, target, task.kind, machine)
+                for variant in variants_of(
+                    task, environment.backend, target.device, plan.offered, choice
+                ):
+                    key = entrant.key and digest(entrant.key, variant.name, variant.code)
+                    yield dataclasses.replace(entrant, key=key, variant=variant)
 
         for index in range(len(plan.tasks)) if tasks is None else tasks:
             task = plan.tasks[index]
             for dtype, threads in settings:
-                key, rivals = (
-                    digest(task.key, dtype, threads, shared),
-                    entrants(task.kind, dtype, threads),
-                )
-                yield index, Contest(task, dtype, threads, machine.name, rivals, key)
+                alike = (task.case.workload, task.case.phase, dtype, threads)
+                rivals = known[alike] = known.get(alike) or tuple(entrants(task, dtype, threads))
+                referees = in_own_environments(rivals) if task.kind == "torch_model" else None
+                key = digest(task.key, dtype, threads, shared)
+                yield index, Contest(task, dtype, threads, machine.name, rivals, key, referees)
 
     def _entrant(
         self, environment: Environment, device: str, target: Target, kind: str, machine: Machine
@@ -88,6 +93,8 @@ class Schedule:
         if target.device not in environment.conda:
             reason = f"{backend.name} does not compute on a {target.device.upper()}"
             return refused(Status.UNSUPPORTED, reason)
+        if kind == "torch_model" and not backend.runs_torch_models:
+            return refused(Status.UNSUPPORTED, f"{backend.name} cannot run a PyTorch module")
         if target.dtype == "tf32" and device == "cpu":
             return refused(Status.UNSUPPORTED, "tf32 is a format of NVIDIA GPUs")
         found = self.installations[environment.name].get(target.device)

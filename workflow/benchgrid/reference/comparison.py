@@ -57,7 +57,7 @@ def compare(name: str, found: Any, right: Answer, bound: float) -> float:
     if found.shape != right.shape:
         raise Wrong(f"{name} has shape {found.shape}, not {right.shape}")
     entries = np.ravel(found)[:: right.step]
-    if right.values.dtype.kind not in "fc":
+    if right.values.dtype.kind not in "fc" or entries.dtype.hasobject:
         _compare_exactly(name, entries, right)
         return 0.0
     entry_bound, squares, is_off = min(ENTRY_MARGIN * bound, max(WIDEST, bound)), 0.0, False
@@ -130,11 +130,23 @@ def _gaps(entries: np.ndarray, right: Answer) -> Iterator[tuple[np.ndarray, np.n
 
 
 def _compare_exactly(name: str, entries: np.ndarray, right: Answer) -> None:
-    differing = np.flatnonzero(entries != right.values)
-    if differing.size:
+    if entries.dtype.hasobject or right.values.dtype.hasobject:
+        pairs = zip(entries.tolist(), right.values.tolist())
+        differing: Any = np.flatnonzero([not _are_same(*pair) for pair in pairs])
+        gaps = np.zeros(differing.size)
+    else:
+        differing = np.flatnonzero(entries != right.values)
         gaps = np.abs(entries[differing].astype(complex) - right.values[differing])
+    if differing.size:
         worst = int(differing[gaps.argmax()])
         raise Wrong(_in_words(name, entries, right, differing.size, worst))
+
+
+def _are_same(found: Any, due: Any) -> bool:
+    try:
+        return found is due or bool(np.all(found == due)) or (found != found and due != due)
+    except (TypeError, ValueError):  # pandas's NA, or arrays of unlike shapes
+        return False
 
 
 def _described(name: str, entries: np.ndarray, right: Answer, bound: float) -> str:
@@ -149,10 +161,14 @@ def _described(name: str, entries: np.ndarray, right: Answer, bound: float) -> s
 
 
 def _in_words(name: str, entries: np.ndarray, right: Answer, count: int, worst: int) -> str:
-    is_float = right.values.dtype.kind in "fc"
-    found, due = entries[worst].item(), right.values[worst].item()
+    is_float = right.values.dtype.kind in "fc" and not entries.dtype.hasobject
+    found, due = entries.item(worst), right.values.item(worst)
     digits = next((n for n in (6, 9) if f"{found:.{n}g}" != f"{due:.{n}g}"), 17) if is_float else 0
-    values = f"{found:.{digits}g}, not {due:.{digits}g}" if is_float else f"{found}, not {due}"
+    values = (
+        f"{found:.{digits}g}, not {due:.{digits}g}"
+        if is_float
+        else f"{found!r:.60}, not {due!r:.60}"
+    )
     if not right.shape:
         return f"{name} is off the {'float64 ' * is_float}reference: it is {values}"
     index = ", ".join(map(str, np.unravel_index(worst * right.step, right.shape)))

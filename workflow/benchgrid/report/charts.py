@@ -94,20 +94,23 @@ def dots(caption: tuple[str, str], rows: pd.DataFrame, x: Quantity, palette: Pal
     """One case: a row for each contender, the least first."""
     if len(rows) > _MOST_DOTS:
         caption = (caption[0], f"{caption[1]} (the least {_MOST_DOTS})")
-    rows = rows.nsmallest(_MOST_DOTS, x.column).assign(place=lambda kept: range(len(kept)))
-    names = [shortened(name, 22) for name in rows["contender"]]
-    left = max(0.19, (0.083 * max(map(len, names)) + 0.2) / WIDTH)
+    rows = rows.nsmallest(_MOST_DOTS, x.column)
+    left = max(0.19, (0.083 * max(len(shortened(n, 22)) for n in rows["contender"]) + 0.2) / WIDTH)
     with panel(*caption, left=left, right=0.93, height=max(1.3, 0.75 + 0.205 * len(rows))) as drawn:
-        axes = drawn.axes
-        if x.bounds:
-            colours = [palette[name].colour for name in rows["contender"]]
-            low, high = x.bounds
-            axes.hlines(rows["place"], rows[low], rows[high], colors=colours, alpha=0.6)
-        draw_points(axes, rows, x.column, "place", palette)
-        log_axis(axes.xaxis, x.extent(rows), x.show, binary=x.binary)
-        axes.set_yticks(rows["place"], names)
-        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="", ylabel="")
+        draw_dots(drawn.axes, rows, x, palette)
     return drawn.html
+
+
+def draw_dots(axes: Axes, rows: pd.DataFrame, x: Quantity, palette: Palette) -> None:
+    rows = rows.sort_values(x.column, kind="stable").assign(place=range(len(rows)))
+    if x.bounds:
+        colours = [palette[name].colour for name in rows["contender"]]
+        low, high = x.bounds
+        axes.hlines(rows["place"], rows[low], rows[high], colors=colours, alpha=0.6)
+    draw_points(axes, rows, x.column, "place", palette)
+    log_axis(axes.xaxis, x.extent(rows), x.show, binary=x.binary)
+    axes.set_yticks(rows["place"], [shortened(name, 22) for name in rows["contender"]])
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="", ylabel="")
 
 
 def draw_points(axes: Axes, rows: pd.DataFrame, x: str, y: str, palette: Palette) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from itertools import groupby, islice
 from typing import Any
 
@@ -11,10 +12,13 @@ from markupsafe import Markup
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from benchgrid.analysis import units
+from benchgrid.analysis.fairness import fairness_warnings
 from benchgrid.analysis.ranking import Ranking, rank
+from benchgrid.analysis.tuning import tuning_gains
 from benchgrid.analysis.units import counted, listed
 from benchgrid.judge.standings import Verdict
 from benchgrid.report.context import Report
+from benchgrid.report.headlines import headline, questions
 from benchgrid.report.markup import (
     Cell,
     Number,
@@ -23,7 +27,6 @@ from benchgrid.report.markup import (
     left_out,
     matrix,
     note,
-    paragraph,
     subheading,
     table,
     tag,
@@ -46,7 +49,11 @@ def heading(report: Report) -> Markup:
         listed(list(rows["machine"].unique())),
         listed(list(report.timed["dtype"].unique())),
         max(machines["measured_until"].dropna(), default="")[:10],
-        tag("a", f"{len(report.timed):,} of {counted(len(rows), 'cell')} ok", href="#statuses"),
+        tag(
+            "a",
+            f"{(rows['status'] == 'ok').sum():,} of {counted(len(rows), 'cell')} ok",
+            href="#statuses",
+        ),
         tag("a", f"{faults:,} failed", href="#statuses") if faults else "",
         tag("a", f"{counted(noisy, 'contest')} too noisy", href="#noise") if noisy else "",
     ]
@@ -59,9 +66,12 @@ def heading(report: Report) -> Markup:
         alert = "Many contests are too noisy. Give them time with rounds: auto, or an idle machine."
     return tag(
         "header",
-        tag("h1", "Which framework is fastest?"),
+        tag("h1", f"Which {'function' if report.is_race else 'framework'} is fastest?"),
         note(Markup(" · ").join(filter(None, facts))),
-        tag("p", alert, class_="alert") if alert else "",
+        *(
+            tag("p", text, class_="alert")
+            for text in filter(None, [alert, *fairness_warnings(rows, machines)])
+        ),
     )
 
 
@@ -82,65 +92,62 @@ def sections(report: Report) -> list[Section]:
     return [
         Section("overview", "Overview", join(*overviews, key), "Answer"),
         Section("winners", "Winner at each size", _winners(report), "Answer"),
+        *_tuning(report),
     ]
 
 
 def _overview(report: Report, rows: pd.DataFrame) -> Markup:
-    overall = rank(rows)
-    columns = {
-        name: rank(own)
+    asked = questions(rows)
+    columns = {one.column: rank(one.rows) for one in asked}
+    answers = [headline(one, columns[one.column]) for one in asked]
+    judged = report.verdicts[report.verdicts["setting"] == rows["setting"].iloc[0]]
+    wins = judged.loc[judged["verdict"] == Verdict.WINNER, "leaders"].map(min)
+    if "Same code" in columns:
+        wins = wins.map(dict(zip(rows["contender"], rows["framework"])))
+        rows = rows[rows["implementation"] == "portable"]
+    rankings = [*columns.items()] + [
+        (name, rank(own))
         for name, own in rows.groupby("workload", sort=False)
         if name in report.workloads
-    }
-    judged = report.verdicts[report.verdicts["setting"] == rows["setting"].iloc[0]]
-    wins = judged.loc[judged["verdict"] == Verdict.WINNER, "leaders"].map(min).value_counts()
+    ]
+    names = [name for _, one in rankings for name in [*one.slowdown, *one.completed]]
     lines: list[list[Cell]] = [
         [
             report.palette.name(name),
-            Number(wins.get(name, 0), units.number),
-            *(_slowdown(ranking, name) for ranking in [overall, *columns.values()]),
+            Number((wins == name).sum(), units.number),
+            *(_slowdown(ranking, name) for _, ranking in rankings),
         ]
-        for name in {**overall.slowdown, **overall.completed}
+        for name in dict.fromkeys(names)
     ]
+    titles = ["Function" if report.is_race else "Framework", "Cases won"]
+    same = note("Each workload's column is for the same code. Cases are won by any implementation.")
     return join(
-        _headline(overall, rows), matrix(["Framework", "Cases won", "Overall", *columns], lines)
+        *answers,
+        matrix([*titles, *(title for title, _ in rankings)], lines),
+        same if "Same code" in columns else "",
     )
 
 
-def _headline(overall: Ranking, rows: pd.DataFrame) -> Markup:
-    if len(overall.completed) == 1:
-        name = next(iter(overall.completed))
-        return paragraph(tag("b", name), " is the only framework with results, so it has no rival.")
-    if len(overall.slowdown) == 1:
-        return paragraph("The frameworks have too few cases in common to be ranked.")
-    common = f"over the {counted(overall.common_cases, 'case')} that all completed"
-    answer = [_lead(overall, "overall", f", {common}.")]
-    # The common cases may leave out the very ones that matter, such as every network.
-    complete = [name for name, count in overall.completed.items() if count == overall.cases]
-    everything = f"completed all {overall.cases:,} cases"
-    if overall.common_cases < overall.cases and len(complete) > 1:
-        among = rank(rows[rows["contender"].isin(complete)])
-        answer.append(_lead(among, f"of those that {everything}", "."))
-    elif overall.common_cases < overall.cases:
-        answer.append(
-            join(f"Only {complete[0]} {everything}." if complete else f"No framework {everything}.")
-        )
-    return paragraph(Markup(" ").join(answer))
-
-
-def _lead(ranking: Ranking, scope: str, end: str) -> Markup:
-    first, second, *_ = ranking.slowdown
-    if len(ranking.leaders) > 1:
-        return join(
-            "No clear winner ",
-            scope,
-            ": ",
-            tag("b", listed(ranking.leaders)),
-            " are within the noise",
-            end,
-        )
-    margin = units.ratio(ranking.slowdown[second])
-    return join(tag("b", f"{first} is fastest"), f" {scope}, {margin} as fast as {second}", end)
+def _tuning(report: Report) -> list[Section]:
+    gains = tuning_gains(report.timed)
+    lines: Iterable[list[Cell]] = (
+        [
+            join(report.link(row.workload), tag("small", row.setting) if row.setting else ""),
+            report.palette.name(row.contender),
+            Number(row.gain, units.ratio),
+            Number.between(row.least, row.most, units.ratio),
+            Number(row.cases, units.number),
+        ]
+        for row in gains.itertuples()
+    )
+    body = join(
+        note(
+            "How many times as fast each hand-written version, or other algorithm, is as the "
+            "portable code in the same framework: the geometric mean over its cases."
+        ),
+        table(["Workload", "Implementation", "Gain", "Least to most", "Cases"], lines),
+    )
+    return [Section("tuning", "What hand-tuning gains", body, "Answer")] if len(gains) else []
 
 
 def _slowdown(ranking: Ranking, name: str) -> Number:

@@ -11,6 +11,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from benchgrid.report.markup import tag
+from benchgrid.results.verdicts import CALLABLES
 
 # Paul Tol's "muted" scheme, which colour-blind readers can tell apart, and black.
 _COLOURS = {
@@ -55,9 +56,19 @@ class Palette:
         colours = dict(_COLOURS)
         variants: Counter[str] = Counter()
         self._looks: dict[str, Look] = {}
-        for environment, own in rows.drop_duplicates("contender").groupby("environment"):
-            backend = own["backend"].fillna(environment).iloc[0]
-            framework = backend.split("-")[0]
+        # A framework's portable code comes first, and each of a race's functions stands alone.
+        rows = rows.drop_duplicates("contender")
+        is_function = rows["backend"] == CALLABLES
+        rows = rows.assign(
+            backend=rows["backend"]
+            .fillna(rows["environment"])
+            .mask(is_function, rows["contender"]),
+            which=rows["implementation"].where(rows["contender"] != rows["framework"], ""),
+        )
+        if is_function.all():
+            colours, spare = {}, itertools.cycle(_COLOURS.values())
+        for _, own in rows.groupby(["environment", "which"]):
+            framework = own["backend"].iloc[0].split("-")[0]
             if framework not in colours:
                 colours[framework] = next(spare)
             colour, variant = colours[framework], variants[framework]

@@ -43,7 +43,7 @@ _FOLDERS = re.compile(
 _HOME = re.compile(r"(?:/home|/Users|/users)/([\w.-]+)|(?<![\w~])~([a-z][\w.-]*)/")
 # Shorter values, such as "1" or "true", would match text that has nothing to do with them.
 _SHORTEST_SECRET = 6
-_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode", "implementation"]
+_FIXED_WORDS = ["status", "phase", "device", "dtype", "mode"]
 _NOBODY = {"root", "home", "localhost"}
 _JSON_COLUMNS = ["params", "details", "gpus", "peaks", "software", "tied"]
 
@@ -58,6 +58,7 @@ class Redactor:
                 variables += _variables_in(load(text))
         # A variable or a user may happen to be called "float32" or "jax". That gives nothing away.
         known = _words(tables.summary, [*_FIXED_WORDS, "backend", "workload"]) | _NOBODY
+        known |= {"portable", "native"}
         secrets = {str(value) for name, value in variables if not _is_tuning(name)} - known
         self._secrets = _any_of(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
 

@@ -96,7 +96,8 @@ def _noise(report: Report) -> Markup:
         )
     return join(
         paragraph(
-            "A time counts only if the very call that was timed agreed with a float64 "
+            "A time counts only if the very call that was timed agreed with "
+            f"{'the' if report.is_race else 'a float64'} "
             "reference. It is the geometric mean of the medians of separate processes, called "
             f"rounds ({rounds} here), and leaves out the first call. Bars are 95% intervals, by "
             "Student's t on those rounds."
@@ -211,12 +212,17 @@ def _repeat(report: Report) -> Markup:
                 " on ".join([entry["environment"], *where])
             )
     recipes = [folded(listed(names), tag("pre", recipe)) for recipe, names in users.items()]
-    files = (tag("li", tag("a", name, href=name), f": {what}") for name, what in _FILES.items())
-    return join(
+    how = [
         paragraph(
             "Save the config as ", tag("code", "config.yaml"), " in an empty folder, and run there:"
         ),
         tag("pre", "benchgrid run --cores all --use-conda --configfile config.yaml"),
+    ]
+    if report.is_race:
+        how = [paragraph("Call ", tag("code", "benchgrid.race"), " again, with these settings.")]
+    files = (tag("li", tag("a", name, href=name), f": {what}") for name, what in _FILES.items())
+    return join(
+        *how,
         *configs,
         paragraph(
             "For the very same packages, save an environment's resolved recipe "
@@ -224,7 +230,7 @@ def _repeat(report: Report) -> Markup:
             tag("code", "conda:"),
             " in the config.",
         )
-        if recipes
+        if recipes and not report.is_race
         else "",
         folded("Resolved recipes", *recipes),
         subheading("Files beside this page"),

@@ -73,6 +73,8 @@ def _section(report: Report, name: str, rows: pd.DataFrame) -> Section:
     ]
     legend = report.palette.legend(rows["contender"])
     few = len(times) <= 2
+    sources = rows[["data", "data_files"]].dropna(subset="data").fillna("").drop_duplicates()
+    data = [", from ".join(filter(None, one)) for one in sources.itertuples(index=False)]
     body = join(
         *map(paragraph, rows["description"].dropna()[:1]),
         _changes(report, name),
@@ -84,9 +86,7 @@ def _section(report: Report, name: str, rows: pd.DataFrame) -> Section:
         gains.threads(report, rows),
         gains.first_calls(report, rows),
         folded("Every result", _results(report, rows, unit)),
-        note(f"Data: {units.listed(list(rows['data'].dropna().unique()))}.")
-        if rows["data"].notna().any()
-        else "",
+        note(f"Data: {units.listed(data)}.") if data else "",
     )
     return Section(report.anchor(name), name, body, "Workloads")
 

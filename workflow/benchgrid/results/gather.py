@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,7 @@ from benchgrid.results.schema import CONTEST_COLUMNS, MACHINES, ROW_COLUMNS, SUM
 from benchgrid.results.tables import Tables
 
 _ROUND_COLUMNS = ["round", "calls", "started_at", "finished_at"]
+_SELF_CHECKED = "the code was checked only against itself, so give it a `reference`"
 _SOFTWARE = ["framework_version", "python", "numpy", "blas", "blas_kernel", "cuda", "cudnn"]
 
 
@@ -61,10 +62,12 @@ class Rows:
         elements = row.pop("elements") if work.elements is None else work.elements
         row.update(
             backend=software["backend"],
+            implementation=entrant.variant.name,
+            data_files=work.files,
             description=self.descriptions[case.workload],
             data=work.data,
             flops=work.flops,
-            bytes=work.bytes or (elements or 0) * DTYPE_BYTES[contest.dtype] or None,
+            bytes=work.bytes or (elements or 0) * DTYPE_BYTES.get(contest.dtype, 0) or None,
         )
         if row.get("view"):
             row.update(flops=None, bytes=None)  # or it would seem to move terabytes a second
@@ -87,6 +90,29 @@ class Rows:
             seen.update({key: seen[key] or results[-1].observed.get(key) for key in _SOFTWARE})
         return len(self._cells) - 1
 
+    def add_contest(
+        self,
+        contest: Contest,
+        stored: Sequence[Round],
+        rules: Rules,
+        software: Callable[[Entrant], Mapping[str, Any]],
+    ) -> list[Standings[int]]:
+        """A row for each entrant. Returns their standings by row, if any is ok."""
+        counted = standings.counted_rounds(contest, stored, rules)
+        latest, timed, ways = standings.latest_results(stored), {}, set()
+        for entrant in contest.entrants:
+            failure = entrant.refusal or _failure(latest.get(entrant.key), counted, entrant)
+            row = self.add(contest, entrant, software(entrant), counted, failure)
+            if failure is None:
+                timed[entrant.key] = row
+                ways.add(self._cells[row]["implementation"] or "portable")
+        # Another implementation that agrees with it is a check.
+        is_own = ways == {"portable"} or (contest.task.kind == "callable" and len(ways) == 1)
+        if contest.task.checks_itself and is_own:
+            for cell in (self._cells[row] for row in timed.values()):
+                cell["warning"] = "; ".join(filter(None, [_SELF_CHECKED, cell["warning"]]))
+        return [_by_row(timed, counted, rules)] if timed else []
+
     def summary(self) -> pd.DataFrame:
         summary = pd.DataFrame(self._cells, columns=SUMMARY.names)
         return summary.assign(implementation=verdicts.implementations(summary))
@@ -96,7 +122,11 @@ class Rows:
         counts = rounds["seconds"].map(len).to_numpy(dtype=int)
         of_round = np.repeat(np.arange(len(rounds)), counts)
         # As categories, since there can be millions of rows.
-        keys = summary[ROW_COLUMNS].astype("category").astype({"threads": "int64"})
+        keys = (
+            summary[[*ROW_COLUMNS, "implementation"]]
+            .astype("category")
+            .astype({"threads": "int64"})
+        )
         samples = keys.iloc[rounds["row"].to_numpy(dtype=int)[of_round]].reset_index(drop=True)
         for column in _ROUND_COLUMNS:
             samples[column] = rounds[column].to_numpy()[of_round]
@@ -133,24 +163,20 @@ def gather(schedule: Schedule, store: Store) -> Tables:
     rows, environments = Rows(plan.descriptions), {one.name: one for one in plan.environments}
     contests: list[Standings[int]] = []
     settings: dict[tuple[str, str, int], None] = {}
+
+    def software(entrant: Entrant) -> dict[str, Any]:
+        environment = environments[entrant.environment]
+        found = schedule.installations[environment.name].get(entrant.device[:3])
+        return {
+            "backend": environment.backend.name,
+            "variables": environment.variables,
+            "inherited": environment.inherited,
+            **({"recipe": found.resolved_recipe} if found else {}),
+        }
+
     for _, _, contest, stored in store.contests(schedule):
         settings[contest.machine, contest.dtype, contest.threads] = None
-        counted, latest = (
-            standings.counted_rounds(contest, stored, rules),
-            standings.latest_results(stored),
-        )
-        timed = {}
-        for entrant in contest.entrants:
-            environment = environments[entrant.environment]
-            found = schedule.installations[environment.name].get(entrant.device[:3])
-            software = {"backend": environment.backend.name, "variables": environment.variables}
-            recipe = {"recipe": found.resolved_recipe} if found else {}
-            failure = entrant.refusal or _failure(latest.get(entrant.key), counted, entrant)
-            row = rows.add(contest, entrant, {**software, **recipe}, counted, failure)
-            if failure is None:
-                timed[entrant.key] = row
-        if timed:
-            contests.append(_by_row(timed, counted, rules))
+        contests += rows.add_contest(contest, stored, rules, software)
     summary = rows.summary()
     summary, judged = verdicts.judged(summary, _across_nodes(summary, contests, rules))
     machines = [machine for node in schedule.nodes for machine in store.machines(schedule, node)]

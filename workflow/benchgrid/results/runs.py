@@ -19,8 +19,8 @@ from benchgrid.results.gather import gather
 from benchgrid.results.schema import TABLES
 from benchgrid.results.tables import Tables, read_tables, write_tables
 
-# Marks a folder whose tables are only copies, and so may be replaced.
-_MERGED = RESULTS / "merged.json"
+# Each marks a folder whose tables the same command may replace.
+_MERGED, _SAVED = RESULTS / "merged.json", RESULTS / "saved.json"
 
 
 def gather_into(folder: Path, schedule: Schedule) -> None:
@@ -53,21 +53,28 @@ def merge(runs: Sequence[Path], output: Path) -> Tables:
     for run, folder in zip(runs, folders):
         if folders.count(folder) > 1:
             raise UserError(f"{run} is named twice. Name each run once.")
-    has_tables = (output / RESULTS / "summary.parquet").exists()
-    measured_here = (output / RAW).exists() or (output / WORK).exists()
-    if (
-        output.resolve() in folders
-        or measured_here
-        or (has_tables and not (output / _MERGED).exists())
-    ):
+    if output.resolve() in folders or _is_irreplaceable(output, _MERGED):
         raise UserError(
             f"{output} holds a run, which merging would replace. Give --output a new folder."
         )
-
-    merged = merge_tables([_read(run) for run in runs], [folder.name for folder in folders])
+    merged = merge_tables(list(map(read_run, runs)), [folder.name for folder in folders])
     write_json(output / _MERGED, {"runs": [folder.name for folder in folders]})
     write_tables(output, merged)
     return merged
+
+
+def save(tables: Tables, folder: Path) -> None:
+    """It may replace only what an earlier `save` left."""
+    if _is_irreplaceable(folder, _SAVED):
+        raise UserError(f"{folder} holds a run, which saving would replace. Name a new folder.")
+    write_json(folder / _SAVED, {})
+    write_tables(folder, tables)
+
+
+def _is_irreplaceable(run: Path, marker: Path) -> bool:
+    has_tables = (run / RESULTS / "summary.parquet").exists()
+    is_measured = (run / RAW).exists() or (run / WORK).exists()
+    return is_measured or (has_tables and not (run / marker).exists())
 
 
 def merge_tables(parts: Sequence[Tables], labels: Sequence[str] = ()) -> Tables:
@@ -80,7 +87,7 @@ def merge_tables(parts: Sequence[Tables], labels: Sequence[str] = ()) -> Tables:
     )
 
 
-def _read(run: Path) -> Tables:
+def read_run(run: Path) -> Tables:
     if (run / RAW).is_dir() and not (run / RESULTS / "summary.parquet").exists():
         return _gathered(run)
     return read_tables(run)

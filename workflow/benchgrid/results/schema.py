@@ -7,7 +7,7 @@ import pyarrow as pa
 FORMAT_VERSION = 2
 FORMAT_KEY = b"benchgrid.format_version"
 
-# Together they name one row of the summary.
+# With `implementation`, they name one row of the summary.
 CELL_COLUMNS = ["workload", "params", "phase", "environment", "device", "dtype", "threads"]
 ROW_COLUMNS = [*CELL_COLUMNS, "machine"]
 # Together they name one contest.
@@ -56,6 +56,7 @@ SUMMARY = _schema(
     warning=_text,
     implementation=_text,
     view=pa.bool_(),
+    data_files=_text,
     **dict.fromkeys(RATIO_COLUMNS, _real),
 )
 
@@ -82,6 +83,7 @@ SAMPLES = _schema(
     started_at=_real,
     finished_at=_real,
     heat=_count,
+    implementation=_text,
 )
 
 MACHINES = _schema(
@@ -96,7 +98,7 @@ MACHINES = _schema(
     # JSON: [{dtype, threads, flops_per_s, bytes_per_s}], measured on the CPU.
     peaks=_text,
     # JSON: [{environment, device, backend, framework_version, python, numpy, blas, blas_kernel,
-    # cuda, cudnn, variables, recipe}]; `recipe` is the resolved one, as YAML text.
+    # cuda, cudnn, variables, inherited, recipe}]; `recipe` is the resolved one, as YAML text.
     software=_text,
     # YAML text, with the defaults filled in.
     config=_text,
@@ -105,6 +107,7 @@ MACHINES = _schema(
     # ISO 8601, UTC.
     measured_from=_text,
     measured_until=_text,
+    simd=_text,
 )
 
 TABLES = {"summary": SUMMARY, "verdicts": VERDICTS, "samples": SAMPLES, "machines": MACHINES}

@@ -17,7 +17,11 @@ from benchgrid.locations import RESULTS
 from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS, TABLES
 from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, implementations, judged_unpaired
 
-_NEW_IN_FORMAT_2 = {"summary": ["implementation", "view", *RATIO_COLUMNS], "samples": ["heat"]}
+_NEW_IN_FORMAT_2 = {
+    "summary": ["implementation", "view", "data_files", *RATIO_COLUMNS],
+    "samples": ["heat", "implementation"],
+    "machines": ["simd"],
+}
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,26 @@ class Tables:
     machines: pd.DataFrame
 
 
+def _arrow(tables: Tables, name: str) -> pa.Table:
+    frame, schema = getattr(tables, name), TABLES[name]
+    columns = [
+        pa.array(frame[field.name], field.type, from_pandas=True)
+        if field.name in frame and frame[field.name].notna().any()
+        else pa.nulls(len(frame), field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def typed(tables: Tables) -> Tables:
+    """As they would be if they were written and read again."""
+    return Tables(**{name: _arrow(tables, name).to_pandas() for name in TABLES})
+
+
 def write_tables(run: Path, tables: Tables) -> None:
-    for name, schema in TABLES.items():
-        frame = getattr(tables, name)
-        columns = [
-            pa.array(frame[field.name], field.type, from_pandas=True)
-            if field.name in frame and frame[field.name].notna().any()
-            else pa.nulls(len(frame), field.type)
-            for field in schema
-        ]
+    for name in TABLES:
         with atomically(run / RESULTS / f"{name}.parquet") as partial:
-            pq.write_table(pa.Table.from_arrays(columns, schema=schema), partial)
+            pq.write_table(_arrow(tables, name), partial)
     for client in plugins.bundled("tables"):
         importlib.import_module(client).write(run, tables.summary)
 

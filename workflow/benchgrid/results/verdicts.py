@@ -15,21 +15,37 @@ from benchgrid.judge.unpaired import beats, contrast, pooled_noise
 from benchgrid.results.schema import CONTEST_COLUMNS, RATIO_COLUMNS, VERDICTS
 
 FORMAT_1_RESOLUTION = 0.25
+ENTRANT_COLUMNS = ["environment", "device", "implementation", "backend"]
+# The backend of the rows that `benchgrid.race` makes.
+CALLABLES = "callables"
 # Each contest's standings, whose keys are the numbers of the summary's rows.
 Judged = Sequence[Standings[int]]
 
 
 def implementations(summary: pd.DataFrame) -> list[str]:
-    return ["native" if str(mode).startswith("native") else "portable" for mode in summary["mode"]]
-
-
-def entrant_names(environments: Sequence[str], devices: Sequence[str]) -> list[str]:
-    """Of one contest's ok rows: the environment, where that is enough."""
-    count = Counter(environments)
+    """Where a row names none, its backend chose, and its mode tells which."""
     return [
-        name if count[name] == 1 or device == "cpu" else f"{name} on {device}"
-        for name, device in zip(environments, devices)
+        name if isinstance(name, str) else "native" if "native" in str(mode) else "portable"
+        for name, mode in zip(summary["implementation"], summary["mode"])
     ]
+
+
+def entrant_names(rows: Sequence[Mapping[Any, Any]]) -> list[str]:
+    """Of one contest's competing rows: as much as it takes to tell them apart."""
+    places = Counter((row["environment"], row["device"]) for row in rows)
+    devices = Counter(environment for environment, _ in places)
+
+    def name(row: Mapping[Any, Any]) -> str:
+        environment, device, implementation = (row[key] for key in ENTRANT_COLUMNS[:3])
+        has_several = places[environment, device] > 1
+        if row["backend"] == CALLABLES or (has_several and len(places) == 1):
+            return str(implementation)
+        which = f" ({implementation})" * (has_several and implementation != "portable")
+        return f"{environment}{which}" + f" on {device}" * (
+            devices[environment] > 1 and device != "cpu"
+        )
+
+    return list(map(name, rows))
 
 
 def set_aside(summary: pd.DataFrame) -> pd.Series:
@@ -41,12 +57,12 @@ def set_aside(summary: pd.DataFrame) -> pd.Series:
 
 def judged(summary: pd.DataFrame, contests: Judged) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The summary with its ratios, and the verdicts."""
-    columns = [*CONTEST_COLUMNS, "environment", "device", "rounds"]
+    columns = [*CONTEST_COLUMNS, *ENTRANT_COLUMNS, "rounds"]
     cells: list[Mapping[Any, Any]] = list(summary[columns].to_dict("records"))
     ratios, verdicts = np.full((len(summary), 3), np.nan), []
     for found in sorted(contests, key=lambda found: found.fastest):
         rows = [found.fastest, *found.gaps]
-        names = entrant_names(*([cells[r][key] for r in rows] for key in ("environment", "device")))
+        names = entrant_names([cells[row] for row in rows])
         ratios[rows] = [(1, 1, 1), *((gap.ratio, gap.low, gap.high) for gap in found.gaps.values())]
         for row, gap in found.aside.items():
             ratios[row] = gap.ratio, gap.low, gap.high

@@ -55,7 +55,7 @@ def speed_ups(summary: pd.DataFrame) -> pd.DataFrame:
     if rows.empty:
         return rows
     rows = rows.join(pd.DataFrame(map(json.loads, rows["params"])))
-    keys = [*_LANE, *_SIZES, "phase"]
+    keys = [*_LANE, *_SIZES, "phase", "implementation"]
     full = rows[rows["tails"] == 0]
     adaptive = rows[rows["tails"] > 0].merge(full[keys], on=keys)
     if adaptive.empty:

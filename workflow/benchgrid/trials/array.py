@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Callable, Mapping
 
 import numpy as np
@@ -14,8 +15,9 @@ from benchgrid.reference.precision import as_held_in
 from benchgrid.trials.base import Finding, Trial, fetch_checked
 from benchgrid.trials.placed import Placed
 from benchgrid.workloads.array import ArrayWorkload, as_outputs, output_gradient
+from benchgrid.workloads.implementations import PORTABLE, find_implementation
 
-_VIEW = "the result is only a view of an input, so no data was moved"
+VIEW = "the result is only a view of an input, so no data was moved"
 
 
 class ArrayTrial(Trial):
@@ -26,9 +28,16 @@ class ArrayTrial(Trial):
         inputs: Mapping[str, np.ndarray],
         expected: Expected,
         backend: Backend,
+        variant: Mapping[str, Any] | None = None,
     ) -> None:
         self.workload, self.case, self.expected, self.backend = workload, case, expected, backend
-        function, arrays = workload.function(case), list(inputs.values())
+        variant, own = variant or {}, None
+        if variant.get("source"):
+            own = find_implementation(variant["source"], variant["place"])
+        function, arrays = workload.function(case, own and own.function), list(inputs.values())
+        hidden: dict[str, Any] = {"natives": {}} if own or variant.get("name") == PORTABLE else {}
+        if own and not own.compiles:
+            hidden["compile"] = lambda function: function
         self._inputs, dtype = arrays, backend.target.storage_dtype
         if "c" in [*expected.notes["kinds"], *(array.dtype.kind for array in arrays)]:
             if not backend.has_complex:
@@ -41,10 +50,16 @@ class ArrayTrial(Trial):
                 backend,
                 [*arrays, gradient],
                 lambda: backend.prepare_backward(function, arrays, gradient),
+                **hidden,
             )
         else:
-            self._placed = Placed(backend, arrays, lambda: backend.prepare(case, function, arrays))
+            self._placed = Placed(
+                backend, arrays, lambda: backend.prepare(case, function, arrays), **hidden
+            )
         self.call = self._placed.renewing_call() if workload.changes_inputs else self._placed.call
+        if own and own.backends:
+            mode = f"native+{self.call.mode}" if own.compiles else "native"
+            self.call = dataclasses.replace(self.call, mode=mode)
 
     def check(self, run: Callable[[], Any]) -> Finding:
         results = as_outputs(run())
@@ -68,7 +83,7 @@ class ArrayTrial(Trial):
         scalars = (float(one) for one in outputs if one.ndim == 0 and one.dtype.kind != "c")
         moves_data = self.workload.work(self.case).elements != 0
         is_view = moves_data and not changed and all(map(self._placed.holds, results))
-        warnings = [_VIEW] * is_view + self._placed.lost_layouts
+        warnings = [VIEW] * is_view + self._placed.lost_layouts
         warnings += [
             f"rounding in {dtype} can be as large as {name}, so its check is weak"
             for name in self.expected.notes["weak"]

@@ -15,7 +15,8 @@ from benchgrid.namespace import Array
 
 @dataclass(frozen=True)
 class Finding:
-    rel_error: float
+    # None where nothing was compared.
+    rel_error: float | None
     # The scalar result, if there is one: a log-likelihood, or the first step's loss.
     value: float | None = None
     # What a reader of the time must know.

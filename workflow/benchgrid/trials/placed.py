@@ -18,8 +18,14 @@ class Placed:
     """`prepare` makes the call. Whoever wrote it, its inputs pass through the backend's `put`."""
 
     def __init__(
-        self, backend: Backend, inputs: Sequence[np.ndarray], prepare: Callable[[], Call]
+        self,
+        backend: Backend,
+        inputs: Sequence[np.ndarray],
+        prepare: Callable[[], Call],
+        **replacements: Any,
     ) -> None:
+        """`replacements` stand for the backend's own members meanwhile."""
+        self._replacements = replacements
         self._backend, self._inputs, self._prepare = backend, inputs, prepare
         self._arrays: dict[int, Array] = {}
         self._compiled: list[Callable[..., Any]] = []
@@ -57,7 +63,8 @@ class Placed:
         # The old copies go first, or both would be held at once.
         self._arrays.clear()
         vars(self).pop("call", None)
-        with _replaced(self._backend, put=noting_put, compile=compile_once):
+        ours = {"put": noting_put, "compile": compile_once, **self._replacements}
+        with _replaced(self._backend, **ours):
             self.call = self._prepare()
 
     def _checksum(self, index: int) -> int:

@@ -60,17 +60,12 @@ class TransferTrial(Trial):
     def check(self, run: Callable[[], Any]) -> Finding:
         result = run()
         # Not `sent`, into which a framework that mirrors its arrays on the host fetches.
-        due = answer(_bits(np.resize(self.pattern, self.sent.size)))
+        due = answer(np.resize(self.pattern, self.sent.size))
         if not self.uploads:
-            compare("the array", _bits(result), due, 0)
+            compare("the array", result, due, 0)
         arrived = fetch_checked(self.backend, "the array", self.on_device)
-        compare("the array", _bits(arrived), due, 0)
+        compare("the array", arrived, due, 0)
         return Finding(0.0)
-
-
-def _bits(array: np.ndarray) -> np.ndarray:
-    """A copy rounds nothing, so it is compared as integers are."""
-    return np.asarray(array).view(f"i{array.itemsize}")
 
 
 prepare = TransferTrial

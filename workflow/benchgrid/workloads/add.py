@@ -19,6 +19,5 @@ class Add:
     def flops(self, count: int, n: int, phase: str) -> int | None:
         return (count - 1) * n**2 if phase == "forward" else None
 
-    def elements(self, count: int, n: int, phase: str) -> int:
-        # A framework may hand back the output gradient uncopied, and so move nothing.
-        return (count + 1) * n**2 if phase == "forward" else 0
+    def elements(self, count: int, n: int) -> int:
+        return (count + 1) * n**2

@@ -9,6 +9,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
+from benchgrid import plugins
 from benchgrid.cells import Case
 from benchgrid.workloads.axes import read_axis
 from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
@@ -25,6 +26,7 @@ class ArrayWorkload(Workload):
     ) -> None:
         super().__init__(definition, **options)
         self.definition = definition()
+        definition._benchgrid_name = self.name  # type: ignore[attr-defined]
         self.tolerance, self.changes_inputs = tolerance, changes_inputs
         if changes_inputs and "backward" in self.phases:
             raise TypeError(f"{definition.__name__} changes its inputs, so it can have no backward")
@@ -45,9 +47,12 @@ class ArrayWorkload(Workload):
             made = [made]
         return {f"input {index}": np.asarray(array) for index, array in enumerate(made)}
 
-    def function(self, case: Case) -> Callable[..., Any]:
-        """`function(xp, *arrays)`, with the axes that it names as keywords filled in."""
-        method = getattr(self.definition, _METHODS.get(case.phase, case.phase))
+    def function(self, case: Case, method: Any = None) -> Callable[..., Any]:
+        """`function(xp, *arrays)`, with the axes that it names as keywords filled in.
+
+        `method` is another implementation's, in place of the workload's own.
+        """
+        method = method or getattr(self.definition, _METHODS.get(case.phase, case.phase))
         axes = accepted_by(method, self.arguments(case))
         if not axes:
             return method
@@ -79,6 +84,10 @@ class ArrayWorkload(Workload):
             chosen = {f"compared {index}": array for index, array in enumerate(as_outputs(chosen))}
         return {str(name): np.asarray(array) for name, array in chosen.items()}
 
+    def checks_itself(self, case: Case) -> bool:
+        has_reference = case.phase == "forward" and hasattr(self.definition, "reference")
+        return plugins.is_plugin(self.source) and not has_reference
+
     def fixed_tolerances(self) -> Mapping[str, float]:
         """Bounds, whatever the dtype, for those of `compared` that are only statistics."""
         return getattr(self.definition, "fixed_tolerances", {})
@@ -87,7 +96,7 @@ class ArrayWorkload(Workload):
         return Work(
             flops=self._ask("flops", case),
             elements=self._ask("elements", case),
-            data=self._ask("data_label", case) or "synthetic",
+            data=self._ask("data_label", case) or self.data_label(case),
         )
 
     def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
@@ -102,14 +111,7 @@ class ArrayWorkload(Workload):
         return len([name for name in arguments if name not in case.params]) == 1
 
     def _ask(self, name: str, case: Case, *arguments: Any, **made: Callable[[], Any]) -> Any:
-        method = getattr(self.definition, name, None)
-        if method is None:
-            return None
-        # `**axes` means the axes alone.
-        parameters = inspect.signature(method).parameters
-        others = {key: getattr(case, key) for key in ("phase", "data") if key in parameters}
-        others.update({key: make() for key, make in made.items() if key in list(parameters)[1:]})
-        return method(*arguments, **accepted_by(method, {**self.arguments(case), **others}))
+        return self.ask(getattr(self.definition, name, None), case, *arguments, **made)
 
 
 def workload(

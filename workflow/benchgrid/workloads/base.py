@@ -8,7 +8,7 @@ import inspect
 import pkgutil
 import re
 from dataclasses import dataclass
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Dict, Mapping, Sequence
 
 import numpy as np
 
@@ -32,6 +32,18 @@ class Work:
     data: str = "synthetic"
     # In place of `elements`, where the size does not depend on the dtype.
     bytes: float | None = None
+    # The name and hash of each of the user's files that it reads.
+    files: str | None = None
+    # The memory that its inputs take, where `elements` is not known.
+    held_bytes: int = 0
+
+
+class _Data(Dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        raise UserError(
+            f"there is no data.{key}. List it in the workload's `data=`, and give the config "
+            f"`data: {{{key}: PATH}}`"
+        )
 
 
 class Workload(abc.ABC):
@@ -65,7 +77,7 @@ class Workload(abc.ABC):
         the values in the grid. Whole-number axes start at their `minimum`, by default 1. `data`
         lists the keys under `data:` in the config that the workload reads.
         """
-        self.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", definition.__name__).lower()
+        self.name = name or snake_case(definition.__name__)
         self.description = " ".join((inspect.getdoc(definition) or "").split("\n\n")[0].split())
         self.source = plugins.source_of(definition.__module__)
         self.grids: list[dict[str, list[Any]]] = []
@@ -103,9 +115,33 @@ class Workload(abc.ABC):
             for axis, value in zip(case.params, as_tuples(list(case.params.values())))
         }
 
+    def checks_itself(self, case: Case) -> bool:
+        """Whether its reference is its own code, which no test of ours vouches for."""
+        return False
+
+    def data_label(self, case: Case) -> str:
+        if case.data:
+            return f"user's {' and '.join(case.data)}"
+        # A plugin may read files that the config does not name.
+        return "made by the plugin" if plugins.is_plugin(self.source) else "synthetic"
+
+    def ask(self, method: Any, case: Case, *arguments: Any, **made: Callable[[], Any]) -> Any:
+        """Call it, if there is one, with the axes and whatever else of the case that it names."""
+        if method is None:
+            return None
+        # `**axes` means the axes alone.
+        parameters = list(inspect.signature(method).parameters)[len(arguments) :]
+        made = {"phase": lambda: case.phase, "data": lambda: _Data(case.data), **made}
+        others = {key: make() for key, make in made.items() if key in parameters}
+        return method(*arguments, **accepted_by(method, {**self.arguments(case), **others}))
+
     def default_grids(self, data: Mapping[str, str]) -> list[dict[str, list[Any]]]:
         """The grids that fill in the axes which a config leaves out, given the user's data."""
         return self.grids
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 
 
 def as_list(values: Any) -> list[Any]:

@@ -114,7 +114,9 @@ class MinpyNumpy(MinpyBackend):
         return wrap(self.cast(array))
 
     def fetch(self, array: Array) -> np.ndarray:
-        return np.asarray(array.asnumpy())
+        # Not asnumpy, whose copy would hide the array's layout, and whether it is a view.
+        is_array = isinstance(array, minpy.array.Array)
+        return np.asarray(array.get_data(ArrayType.NUMPY) if is_array else array.asnumpy())
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def with_scalars_as_arrays(*arrays: Array) -> Any:

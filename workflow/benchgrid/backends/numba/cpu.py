@@ -15,6 +15,7 @@ from benchgrid.backends.numba import loops
 from benchgrid.backends.numba.compiler import specialise
 from benchgrid.backends.numba.elementary import elementary, total
 from benchgrid.backends.numba.functions import xp
+from benchgrid.backends.numba.kept import keep_in, kept
 from benchgrid.cells import Case, Target
 from benchgrid.errors import Unavailable, Unsupported
 from benchgrid.layout import copy_as_made
@@ -28,7 +29,10 @@ _CACHE_LINE_ENTRIES = 16
 _ALWAYS_MAPPED_BYTES = 2**25
 
 Inputs = Sequence[np.ndarray]
-_jit = functools.partial(numba.njit, error_model="numpy", fastmath={"contract"})
+
+
+def _jit(kernel: loops.Kernel, parallel: bool = False) -> Any:
+    return kept(numba.njit(kernel, parallel=parallel, error_model="numpy", fastmath={"contract"}))
 
 
 def _with_scalar_result(kernel: loops.Kernel, *arguments: Any) -> Callable[[], Any]:
@@ -122,6 +126,9 @@ class Numba(Backend):
             matrix = numba.typeof(np.empty((2, 2), self.real))
             numba.njit((matrix,))(_library_calls)
 
+    def keep_compiled_in(self, folder: str) -> None:
+        keep_in(folder)
+
     def version(self) -> str:
         return numba.__version__
 
@@ -144,13 +151,13 @@ class Numba(Backend):
         def build(*arrays: Array) -> Callable[..., Any]:
             if self.worth_threads(arrays):
                 try:
-                    threaded = _compiled(specialise(function, self.real, True), arrays)
+                    threaded = _compiled(kept(specialise(function, self.real, True)), arrays)
                     threaded(*(copy_as_made(x) if np.ndim(x) else x for x in arrays))
                     return threaded
                 except (*_CANNOT_COMPILE, AssertionError):
                     pass  # Numba's parallel loops cannot broadcast an axis of length 1, for one.
             try:
-                return _compiled(specialise(function, self.real), arrays)
+                return _compiled(kept(specialise(function, self.real)), arrays)
             except _CANNOT_COMPILE as error:
                 raise Unsupported(f"Numba cannot compile it: {_cause(error)}") from error
 

@@ -1,0 +1,47 @@
+"""`benchgrid.run`: the workflow, from Python."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchgrid.api.result import Result, load
+from benchgrid.errors import UserError
+from benchgrid.locations import ROOT
+from benchgrid.plan.config import load_config, plain
+
+
+def run(
+    config: Mapping[str, Any] | str | os.PathLike[str],
+    directory: str | os.PathLike[str] = ".",
+    *,
+    use_conda: bool = False,
+    flags: Sequence[str] = (),
+) -> Result:
+    """Measure, as `benchgrid run` does. `flags` are further ones for Snakemake."""
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "config.json")
+        if isinstance(config, Mapping):
+            file.write_text(json.dumps(dict(config), default=plain), encoding="utf-8")
+        else:
+            file = Path(config).expanduser().absolute()
+        load_config([file])
+        command = [sys.executable, "-m", "snakemake", "--cores", "all"]
+        command += ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(file)]
+        command += ["--directory", str(Path(directory).expanduser()), *["--use-conda"] * use_conda]
+        # Its table of winners is left out, since the result prints as that.
+        pipes: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        with subprocess.Popen([*command, *flags], text=True, **pipes) as process:
+            lines = []
+            for line in process.stderr or ():
+                print(line, end="", file=sys.stderr)
+                lines.append(line)
+    if process.returncode:
+        raise UserError(f"The run failed. It ended with:\n{''.join(lines[-5:])}")
+    return load(directory)

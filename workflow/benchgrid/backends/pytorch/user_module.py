@@ -1,0 +1,59 @@
+"""A user's module in one form, for its reference and for every way of running it."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Mapping, Sequence
+
+import torch
+
+from benchgrid.cells import Case
+from benchgrid.workloads.torch_model import POSITIONAL, TorchModelWorkload
+
+RATE = 1e-3
+
+
+class UserModule(torch.nn.Module):
+    """Tensors in, and a tuple of tensors out: in a training step, the loss alone."""
+
+    def __init__(self, workload: TorchModelWorkload, case: Case, names: Sequence[str]) -> None:
+        super().__init__()
+        torch.manual_seed(case.seed)
+        self.model = workload.ask(workload.definition.model, case)
+        if not isinstance(self.model, torch.nn.Module):
+            raise TypeError(f"`model` returned {type(self.model).__name__}, not a torch.nn.Module")
+        self.keywords = [name for name in names if not name.startswith(POSITIONAL)]
+        self.learns = case.phase == "train_step"
+        self.own_run = getattr(workload.definition, "run", None)
+        self.own_loss = getattr(workload.definition, "loss", None)
+        # Dropout is off, so that every entrant does the same work. Batch norm still learns.
+        self.eval()
+        for layer in self.modules():
+            if self.learns and isinstance(layer, torch.nn.modules.batchnorm._BatchNorm):
+                layer.train()
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        keywords = dict(zip(self.keywords, tensors))
+        given = () if keywords else tensors
+        if self.own_run:
+            output = self.own_run(self.model, *given, **keywords)
+        else:
+            output = self.model(*given, **keywords)
+        if self.learns and self.own_loss:
+            return (self.own_loss(output, *given, **keywords),)
+        if self.learns and getattr(output, "loss", None) is not None:
+            return (output.loss,)
+        found = tuple(_tensors_in(output))
+        if not found:
+            raise ValueError("the model returned no tensor, so there is nothing to check")
+        return (found[0].square().mean(),) if self.learns else found
+
+    def trained(self) -> dict[str, Any]:
+        return {name: one for name, one in self.model.named_parameters() if one.requires_grad}
+
+
+def _tensors_in(output: Any) -> Iterator[Any]:
+    if isinstance(output, torch.Tensor):
+        yield output
+    elif isinstance(output, (Mapping, tuple, list)):
+        for item in output.values() if isinstance(output, Mapping) else output:
+            yield from _tensors_in(item)

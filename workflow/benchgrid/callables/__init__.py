@@ -1,0 +1,1 @@
+"""Plain Python functions as entrants, on any ordinary objects."""

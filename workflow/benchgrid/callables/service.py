@@ -1,0 +1,50 @@
+"""The worker of a race: the user's own Python, started anew for each round."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchgrid.backends.base import Backend
+from benchgrid.callables.leaves import leaves_of
+from benchgrid.callables.order import Order, Reference
+from benchgrid.callables.parcels import pack, unpack
+from benchgrid.callables.trial import CallableTrial
+from benchgrid.cells import Case, Target
+from benchgrid.files import atomically
+from benchgrid.measure.cell import CellService
+from benchgrid.trials.base import Trial
+
+
+class CallableService(CellService):
+    def __init__(self, path: list[str], modules: list[str], threads: int) -> None:
+        sys.path[:] = path
+        self.backend = Backend(Target(threads=threads))
+        self.observed = {"python": platform.python_version(), "numpy": np.__version__}
+        # Once for all the children. Whatever fails here fails again in the cell that needs it.
+        for name in modules:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+
+    def preload(self, source: str, name: str) -> None:
+        """Nothing: unpacking can start a library's threads, which do not survive a fork."""
+
+    def compute(self, source: str, reference: str, variant: dict[str, Any], **_: Any) -> None:
+        order: Order = unpack(Path(source).read_bytes())
+        result = order.answer_from(variant["name"], order.arguments())
+        whole = pack(result) if order.check else b""
+        made = Reference(variant["name"], leaves_of(result), result is None, whole)
+        with atomically(Path(reference)) as partial:
+            partial.write_bytes(pack(made))
+
+    def make_trial(
+        self, case: Case, source: str, reference: str, inputs: str, variant: dict[str, Any]
+    ) -> Trial:
+        right = unpack(Path(reference).read_bytes()) if Path(reference).exists() else None
+        return CallableTrial(unpack(Path(source).read_bytes()), variant["name"], right)

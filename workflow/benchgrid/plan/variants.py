@@ -1,0 +1,103 @@
+"""Which implementations of a case each environment runs."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Mapping, Sequence
+
+from benchgrid.backends.catalog import BackendSpec
+from benchgrid.errors import UserError, did_you_mean
+from benchgrid.plan.config import Config
+from benchgrid.plan.sources import Sources
+from benchgrid.records import Task, Variant
+from benchgrid.workloads.base import Workload
+from benchgrid.workloads.implementations import (
+    NATIVE,
+    PORTABLE,
+    Implementation,
+    implementations_in,
+)
+
+
+@dataclass(frozen=True)
+class Offered:
+    """A plugin's implementation, as plain data."""
+
+    workload: str
+    phase: str
+    backends: tuple[str, ...]
+    variant: Variant
+
+
+def offered_variants(
+    config: Config,
+    plugin_files: Sequence[str],
+    workloads: Mapping[str, Workload],
+    backends: Mapping[str, BackendSpec],
+    sources: Sources,
+) -> list[Offered]:
+    found: list[Offered] = []
+    for file in plugin_files:
+        for place, one in enumerate(implementations_in([file])):
+            if fault := _fault(one, workloads, backends, found):
+                raise UserError(f'{file}: the implementation "{one.name}" {fault}')
+            variant = Variant(one.name, file, place, sources.digest([file]))
+            found.append(Offered(one.workload, one.phase, one.backends, variant))
+    rivals = [str(one.variant.name) for one in found if not one.backends]
+    if rivals and config.values["implementations"] == "best":
+        logging.getLogger(__name__).warning(
+            "Note: to race %s too, add `implementations: all` to the config.", ", ".join(rivals)
+        )
+    return found
+
+
+def _fault(
+    one: Implementation,
+    workloads: Mapping[str, Workload],
+    backends: Mapping[str, BackendSpec],
+    earlier: Sequence[Offered],
+) -> str | None:
+    named = [
+        ("workload", one.workload, workloads),
+        *(("backend", b, backends) for b in one.backends),
+    ]
+    for what, word, known in named:
+        if word not in known:
+            return (
+                f'is for the {what} "{word}", which does not exist.{did_you_mean(word, known)} '
+                "`benchgrid list` shows all."
+            )
+    workload = workloads[one.workload]
+    if workload.kind != "array":
+        return f"is for {workload.name}, but only a @workload can have implementations. Remove it."
+    if one.phase not in workload.phases:
+        return f"is for the phase {one.phase}. Set `phase` to {' or '.join(workload.phases)}."
+    rivals = [
+        other.variant.name
+        for other in earlier
+        if (other.workload, other.phase) == (one.workload, one.phase)
+        if not (other.backends and one.backends) or {*other.backends} & {*one.backends}
+    ]
+    has_native = any(
+        f"{one.workload} {one.phase}" in natives
+        for backend in one.backends or backends
+        for natives in backends[backend].natives.values()
+    )
+    if one.name in [PORTABLE, *rivals, *[NATIVE] * has_native]:
+        return "has a name that is taken. Give it another, with `name=`."
+    return None
+
+
+def variants_of(
+    task: Task, backend: BackendSpec, device: str, offered: Sequence[Offered], choice: str
+) -> tuple[Variant, ...]:
+    """`choice` is the config's `implementations`."""
+    case = task.case
+    own = [one for one in offered if (one.workload, one.phase) == (case.workload, case.phase)]
+    has_native = f"{case.workload} {case.phase}" in backend.natives.get(device, ())
+    by_hand = [one.variant for one in own if backend.name in one.backends]
+    by_hand += [Variant(NATIVE)] * has_native
+    if choice == "best":
+        return (*by_hand, Variant())[:1]
+    return (Variant(PORTABLE), *(one.variant for one in own if not one.backends), *by_hand)
