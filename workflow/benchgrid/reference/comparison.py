@@ -157,7 +157,7 @@ def _described(name: str, entries: np.ndarray, right: Answer, bound: float) -> s
     count = np.count_nonzero(errors > bound)
     if not count:
         return f"{name} is off the float64 reference, though in no one entry that is kept"
-    return _in_words(name, entries, right, count, int(errors.argmax()))
+    return _in_words(name, entries, right, int(count), int(errors.argmax()))
 
 
 def _in_words(name: str, entries: np.ndarray, right: Answer, count: int, worst: int) -> str:
