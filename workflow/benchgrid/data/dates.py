@@ -48,6 +48,8 @@ def time_order(table: Table, columns: list[int]) -> list[int]:
         if all(map(str.isdecimal, times)):  # 93000, or 930
             digits = 6 if max(map(len, times)) > 4 else 4
             times = [time.zfill(digits) for time in times]
+        if all(date.isdecimal() and len(date) < 6 for date in texts):  # a spreadsheet's days
+            texts = [str(np.datetime64("1899-12-30") + np.timedelta64(int(n), "D")) for n in texts]
         texts = [f"{date} {time}".strip() for date, time in zip(texts, times)]
     readings = _readings(table, texts)
     distinct = [one for one in readings if np.diff(np.sort(one)).all()]
