@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import gc
 import sys
 import time
+from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
@@ -172,8 +172,15 @@ def _users_caches(function: Any) -> list[Any]:
 
     def is_wanted(cache: Any) -> bool:
         name = getattr(cache, "__module__", None) or ""
-        with contextlib.suppress(KeyError, AttributeError, TypeError):
-            return name == "__main__" or is_the_users(sys.modules[name].__file__)  # type: ignore[arg-type]
-        return name not in sys.modules
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if name == "__main__" or file is None:
+            return name == "__main__" or name not in sys.modules
+        return is_the_users(file) and not _is_installed(name.partition(".")[0])
 
     return [one for one in found if one is function or is_wanted(one)]
+
+
+def _is_installed(package: str) -> bool:
+    """As `pip install --target` leaves one, outside any site-packages."""
+    folders = getattr(sys.modules.get(package), "__path__", ())
+    return any(any(Path(folder).parent.glob("*.dist-info")) for folder in folders)

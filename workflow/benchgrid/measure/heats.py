@@ -88,7 +88,7 @@ class Cell:
             first_call_s=self.first_call_s,
             set_up_s=process.spent_s - self.turns_s,
             cpu_cores_used=self.turns_cpu_s / self.turns_s,
-            warning="; ".join(filter(None, [found.pop("warning"), warning])) or None,
+            warning="; ".join(filter(None, [found.pop("warning", None), warning])) or None,
             **found,
         )
         process.close()

@@ -81,8 +81,8 @@ class ArrayTrial(Trial):
         fixed = self.workload.fixed_tolerances()
         rounding = max((error for name, error in errors.items() if name not in fixed), default=0.0)
         scalars = (float(one) for one in outputs if one.ndim == 0 and one.dtype.kind != "c")
-        moves_data = self.workload.work(self.case).elements != 0
-        is_view = moves_data and not changed and all(map(self._placed.holds, results))
+        is_view = not changed and all(map(self._placed.holds, results))
+        is_view = is_view and self.workload.work(self.case).elements != 0
         warnings = [VIEW] * is_view + self._placed.lost_layouts
         warnings += [
             f"rounding in {dtype} can be as large as {name}, so its check is weak"

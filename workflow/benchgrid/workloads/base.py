@@ -130,7 +130,8 @@ class Workload(abc.ABC):
         if method is None:
             return None
         # `**axes` means the axes alone.
-        parameters = list(inspect.signature(method).parameters)[len(arguments) :]
+        signature = inspect.signature(method)
+        parameters = signature.parameters.keys() - signature.bind_partial(*arguments).arguments
         made = {"phase": lambda: case.phase, "data": lambda: _Data(case.data), **made}
         others = {key: make() for key, make in made.items() if key in parameters}
         return method(*arguments, **accepted_by(method, {**self.arguments(case), **others}))
