@@ -1,3 +1,4 @@
+import os
 import shutil
 import tempfile
 
@@ -6,6 +7,8 @@ from hypothesis import settings
 
 from tests.support import Bench, Run
 
+# Thousands of processes would each compile benchgrid anew, and some of them pandas.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -70,7 +70,7 @@ def everything(tmp_path_factory):
 
 def test_each_implementation_has_a_row_and_one_reference_judges_them(everything):
     run, _, page = everything
-    rows = run.table().set_index(["workload", "environment", "implementation"])
+    rows = run.table().set_index(["workload", "environment", "implementation"]).sort_index()
     assert rows.loc["norm", "status"].to_dict() == {
         **{(name, way): "ok" for name in ("numpy", "jax") for way in ("portable", "by_product")},
         **{(name, "broken"): "wrong" for name in ("numpy", "jax")},

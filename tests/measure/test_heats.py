@@ -102,11 +102,18 @@ def test_one_that_fits_only_alone_is_timed_but_not_paired(race):
     assert not standings(list("ab"), rounds, ONE_ROUND).paired
 
 
-def test_auto_gives_further_rounds_only_to_those_that_are_close(race):
-    rules = Rules(None, 0.02, 5, 0.01, 60)
+def test_auto_gives_further_rounds_only_to_those_that_are_close(race, monkeypatch):
+    monkeypatch.setattr("benchgrid.judge.standings.MOST_ROUNDS", 6)
+    rules = Rules(None, 0.02, 600, 0.01, 60)
     [rounds], _ = race(rules=rules, a={}, b={}, slow={"CALL_S": 0.03})
     counts = Counter(key for one in rounds for key in one.results)
     assert counts["slow"] < counts["a"] == counts["b"]
+
+
+def test_a_run_that_is_short_of_time_spares_the_outclassed_their_second_round(race, monkeypatch):
+    monkeypatch.setattr("benchgrid.measure.engine._SHORT_RUN_S", 0)
+    [rounds], _ = race(rules=Rules(None, 0.1, 0, 0.01, 60), a={}, b={}, slow={"CALL_S": 0.1})
+    assert [set(one.results) for one in rounds] == [{"a", "b", "slow"}, {"a", "b"}]
 
 
 def test_time_spent_waiting_for_a_turn_is_no_part_of_the_timeout(race):

@@ -128,9 +128,14 @@ def test_garch_takes_no_more_steps_than_the_users_file_holds(plan_of):
     assert edited.tasks[0].key != plan.tasks[0].key
 
 
-def test_the_shipped_configs_plan_and_leave_nothing_out():
+def test_the_shipped_configs_plan_and_leave_nothing_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     files = [*(ROOT / "config").glob("**/*.yaml"), *(ROOT / "examples").glob("*.yaml")]
     plans = {file.relative_to(ROOT).as_posix(): make_plan(load_config([file])) for file in files}
     assert set(plans["config/config.yaml"].descriptions) == set(all_workloads())
-    assert {one.name for one in plans["config/full.yaml"].environments} == set(all_backends())
+    shown = [
+        *plans["config/full.yaml"].environments,
+        *plans["examples/distilgpt2.yaml"].environments,
+    ]
+    assert {one.name for one in shown} == set(all_backends())
     assert set(plans["config/full.yaml"].descriptions) == set(all_workloads())

@@ -164,8 +164,8 @@ def test_a_run_without_one_ok_cell(open_page, tmp_path):
         ([cell(log_sd=3, rounds=2, n=n) for n in (1, 2)], "very wide", "inf"),
         ([cell(), cell("b", n=1)], "cases in common", "fastest overall"),
         ([cell(log_sd=0.2)], "1 noisy cell", "other work was seen"),
-        ([cell(warning="another process was using the same CPUs")], "1 noisy cell", "Caveats"),
-        ([cell(warning="its check is weak")], "Caveats", "1 noisy cell"),
+        ([cell(warning="another process was using the same CPUs")], "1 noisy cell", "need a word"),
+        ([cell(warning="its check is weak")], "need a word", "1 noisy cell"),
         (
             [cell("a", 2, n=n) for n in (1, 2)]
             + [cell("b", 1, n=1), cell("c", 4, n=1), cell("c", 8, n=2)],
