@@ -3,7 +3,7 @@
 from benchgrid import torch_model
 
 
-@torch_model(grid={"batch": [1, 4], "length": [16, 128]}, name="distilgpt2")
+@torch_model(grid={"batch": [1, 8], "length": [32]}, name="distilgpt2")
 class DistilGpt2:
     """The logits of the next token, from the pretrained distilgpt2."""
 

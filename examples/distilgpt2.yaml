@@ -7,3 +7,4 @@ environments:
 workloads: [distilgpt2]
 # The first call downloads, exports or compiles the model.
 timeout_s: 600
+time_limit_s: 360
