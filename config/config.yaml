@@ -19,7 +19,7 @@ threads: [all]
 # Hand-written versions get rows of their own, beside the portable code.
 implementations: all
 rounds: auto
-# So that the whole run, with its report, ends within 20 minutes.
+# About 20 minutes in all. On a slow machine, raise it and run again to decide more contests.
 time_limit_s: 1120
 timeout_s: 60
 

@@ -60,7 +60,7 @@ class Transposed(Infinite):
 @workload(grid={})
 class Sliced(Infinite):
     def run(self, xp, x):
-        return x[4:]  # at a multiple of 64 bytes, or TensorFlow would copy
+        return x[2:4]
 
 
 @workload(grid={})

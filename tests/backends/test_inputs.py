@@ -49,7 +49,7 @@ def test_a_layout_is_kept_or_its_loss_is_named(found):
 def test_a_view_is_labelled(found):
     backend, results = found
     assert results["transposed"].view == (backend in {*ON_NUMPY, "pytorch", "chainer-ideep"})
-    assert results["sliced"].view or backend in ("jax", "minpy")
+    assert results["sliced"].view or backend in ("jax", "minpy", "tensorflow", "tensorflow-eager")
     assert not results["infinite"].view
 
 

@@ -57,7 +57,7 @@ def headline(question: Question, overall: Ranking) -> Markup:
     everything = f"completed all {overall.cases:,} cases"
     if overall.common_cases < overall.cases and len(complete) > 1:
         among = rank(rows[rows["contender"].isin(complete)])
-        if among.leaders != overall.leaders:
+        if set(among.leaders) != set(overall.leaders):
             answer.append(_lead(among, f"of those that {everything}", "."))
     elif overall.common_cases < overall.cases:
         answer.append(
