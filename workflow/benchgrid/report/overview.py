@@ -63,7 +63,7 @@ def heading(report: Report) -> Markup:
     elif (report.timed["rounds"] < 2).all():
         alert = "One round cannot measure noise, so this run names no winner. Set rounds to auto."
     elif noisy > _MOST_NOISY_SHARE * len(report.verdicts):
-        alert = "Many contests are too noisy. Run again with rounds: auto and a longer time_limit_s."
+        alert = "Many contests are too noisy. Go on with rounds: auto and a longer time_limit_s."
     return tag(
         "header",
         tag("h1", f"Which {'function' if report.is_race else 'framework'} is fastest?"),
