@@ -12,7 +12,7 @@ from benchgrid.analysis.race_table import race_table
 from benchgrid.analysis.winners import winners_text
 from benchgrid.results import runs
 from benchgrid.results.tables import Tables
-from benchgrid.results.verdicts import CALLABLES
+from benchgrid.results.verdicts import is_race
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,14 +28,14 @@ class Result:
         self.machines: pd.DataFrame = tables.machines
 
     def __repr__(self) -> str:
-        if (self.summary["backend"] == CALLABLES).all():
+        if is_race(self.summary):
             return race_table(self.summary, self.verdicts, self.machines).text()
         return winners_text(self.summary, self.verdicts, self.machines)
 
     def _repr_html_(self) -> str:
         from benchgrid.report.markup import tag
 
-        if not (self.summary["backend"] == CALLABLES).all():
+        if not is_race(self.summary):
             return str(tag("pre", repr(self)))
         shown = race_table(self.summary, self.verdicts, self.machines)
         cell: dict[str, Any] = {"style": "text-align:left;white-space:nowrap"}

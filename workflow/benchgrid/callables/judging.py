@@ -49,9 +49,7 @@ class Judge:
 
     def error_of(self, found: Leaves) -> float:
         """Raises Wrong."""
-        for name in found.keys() ^ self._right.keys():
-            if LABELS not in name:
-                raise Wrong(self._unlike(found))
+        self._check_form(found)
         try:
             return self._compared(found)
         except Wrong:
@@ -90,13 +88,15 @@ class Judge:
                 return scales_of(compute, start, base)
         return {}
 
-    def _unlike(self, found: Leaves) -> str:
+    def _check_form(self, found: Leaves) -> None:
         lacking = [name for name in self._right if name not in found and LABELS not in name]
         extra = [name for name in found if name not in self._right and LABELS not in name]
+        if not (lacking or extra):
+            return
         what = f"lacks {lacking[0]}" if lacking else f"also has {extra[0]}"
-        if "the result" in (*lacking, *extra):
-            what = f"has {extra[0]} where that has {lacking[0]}" if lacking and extra else what
-        return f"its result is not of the form of the reference: it {what}"
+        if lacking and extra and "the result" in (*lacking, *extra):
+            what = f"has {extra[0]} where that has {lacking[0]}"
+        raise Wrong(f"its result is not of the form of the reference: it {what}")
 
 
 def leaves_of_each(arguments: Sequence[Any]) -> Leaves:

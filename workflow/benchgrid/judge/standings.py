@@ -100,11 +100,9 @@ def _rounds_of(entrants: Sequence[Entrant], rounds: Sequence[Round]) -> list[Rou
 
 def counted_rounds(contest: Contest, rounds: Sequence[Round], rules: Rules) -> list[Round]:
     """Those that the figures come from. A number of rounds is exact, whatever more is stored."""
-    return (
-        _rounds_of(survivors(contest, rounds), rounds)[: rules.rounds]
-        if rules.rounds
-        else [*rounds]
-    )
+    if not rules.rounds:
+        return list(rounds)
+    return _rounds_of(survivors(contest, rounds), rounds)[: rules.rounds]
 
 
 def rounds_owed(contest: Contest, rounds: Sequence[Round], rules: Rules) -> int:

@@ -14,7 +14,7 @@ from benchgrid.analysis.verdicts import named_verdicts, with_defeats
 from benchgrid.report.markup import MOST_ROWS, tag
 from benchgrid.report.palette import Palette
 from benchgrid.results.tables import read_table
-from benchgrid.results.verdicts import CALLABLES
+from benchgrid.results.verdicts import is_race
 
 # These bound the page's size and its time to render. The workloads share them evenly.
 _MOST_WORKLOADS = 60
@@ -30,7 +30,7 @@ class Report:
         self.rows = annotate(summary)
         self.verdicts = named_verdicts(self.rows, verdicts)
         self.timed = with_defeats(timed(self.rows), self.verdicts)
-        self.is_race = bool((summary["backend"] == CALLABLES).all())
+        self.is_race = is_race(summary)
         self.palette = Palette(self.rows)
         # Those with a section of their own.
         self.workloads = list(self.timed["workload"].unique()[:_MOST_WORKLOADS])

@@ -22,6 +22,10 @@ CALLABLES = "callables"
 Judged = Sequence[Standings[int]]
 
 
+def is_race(summary: pd.DataFrame) -> bool:
+    return bool((summary["backend"] == CALLABLES).all())
+
+
 def implementations(summary: pd.DataFrame) -> list[str]:
     """Where a row names none, its backend chose, and its mode tells which."""
     return [
