@@ -86,10 +86,19 @@ class Invocation:
                     self._attend_to_jobs(schedule.attempt)
         if executing:
             show_progress(schedule)
+            if not site.on_cluster:
+                self._lift_rate_limit()
             if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
                 with contextlib.suppress(ValueError):  # a caller's thread cannot have signals
                     signal.signal(signal.SIGINT, _interrupt)
         return schedule
+
+    def _lift_rate_limit(self) -> None:
+        """Snakemake's default never binds here, but its timer holds up the exit for a second."""
+        settings = self.workflow.scheduling_settings
+        limit = settings.max_jobs_per_timespan
+        if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+            settings.max_jobs_per_timespan = None
 
     def _cluster_has_gpus(self) -> bool:
         if not self._plan.gpu_count:
