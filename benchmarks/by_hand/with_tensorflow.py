@@ -36,8 +36,14 @@ def garch(environment: str) -> Timed:
                 variance = omega + alpha * square + beta * variance
             h = tf.stack(variances)
         else:
-            later = tf.scan(lambda h, square: omega + alpha * square + beta * h, squares, variance)
-            h = tf.concat([variance[None], later[:-1]], 0)
+            # Not tf.scan, whose bound on the iterations costs each step a further test.
+            unread = tf.TensorArray(y.dtype, 251).unstack(squares)
+            *_, written = tf.while_loop(
+                lambda t, *_: t < 251,
+                lambda t, h, hs: (t + 1, omega + alpha * unread.read(t) + beta * h, hs.write(t, h)),
+                (0, variance, tf.TensorArray(y.dtype, 251, element_shape=())),
+            )
+            h = written.stack()
         return -0.5 * (250 * math.log(2 * math.pi) + tf.reduce_sum(tf.math.log(h) + squares / h))
 
     parameters = map(tf.constant, (1e-5, 0.09, 0.89))

@@ -12,6 +12,7 @@ from typing import Any, Callable, Sequence
 import minpy.array
 import minpy.core
 import minpy.numpy
+import minpy.tape
 import numpy as np
 from minpy.array import Value, wrap
 from minpy.array_variants import ArrayType
@@ -132,7 +133,9 @@ class MinpyNamespace(Namespace):
     def scan(
         self, step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]
     ) -> tuple[Any, Array]:
-        return super().scan(step, carry, (xs[t] for t in range(xs.shape[0])), consts)
+        # With no gradient to record, a step need not go through MinPy's dispatch.
+        rows = xs if xs.is_marked_for_bp(minpy.tape.global_tape()) else xs.get_data(self.variant)
+        return super().scan(step, carry, (wrap(rows[t]) for t in range(xs.shape[0])), consts)
 
     def value_and_grad(
         self, function: Callable[..., Array], x: Array, consts: Sequence[Array]

@@ -106,6 +106,8 @@ class Operations:
         self.held: dict[str, Array] = {}
         self.training = True
         self._functions: dict[str, minpy.core.Function] = {}
+        # By the layer's id. Listing them anew would be 3% of a ResNet's step.
+        self._weights: dict[int, Sequence[Weight]] = {}
         for layer in chain:
             if type(layer) in _SYMBOLS and not self.has_symbols:
                 raise Unsupported(
@@ -146,7 +148,9 @@ class Operations:
         return self.xp.stack(chosen[1:], 1), logits
 
     def _apply(self, layer: layers.Layer, x: Array) -> Array:
-        weights = {weight.role: self.held[weight.name] for weight in layer.weights()}
+        if id(layer) not in self._weights:
+            self._weights[id(layer)] = layer.weights()
+        weights = {weight.role: self.held[weight.name] for weight in self._weights[id(layer)]}
         if isinstance(layer, layers.Relu):
             return nn.relu(x)
         if isinstance(layer, layers.Dense):
