@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -23,3 +25,9 @@ MACHINES = pd.DataFrame([machine(simd="AVX-512")])
 def test_what_tilts_a_contest_is_warned_of(changes, words):
     warnings = fairness_warnings(annotate(judged([cell(**changes)])[0]), MACHINES)
     assert [words in warning for warning in warnings] == [True] * bool(words)
+
+
+def test_a_disturbed_roof_accuses_nobody():
+    (peak,) = json.loads(machine()["peaks"])
+    machines = pd.DataFrame([machine(peaks=json.dumps([{**peak, "disturbed": True}]))])
+    assert fairness_warnings(annotate(judged([cell(flops=1e9)])[0]), machines) == []

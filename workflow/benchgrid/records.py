@@ -116,6 +116,11 @@ class Result:
     # The user's modules that the entrant or its reference imported: path -> hash.
     imported: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def cause(self) -> str:
+        """The reason, without the log that it names."""
+        return str(self.reason).partition(" (log: ")[0]
+
     @functools.cached_property
     def samples(self) -> list[float]:
         return [seconds for turn in self.heats.values() for seconds in turn]

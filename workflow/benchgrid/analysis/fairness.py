@@ -63,9 +63,8 @@ def _narrow_kernels(ok: pd.DataFrame, machines: pd.DataFrame) -> Iterator[str]:
 
 
 def _past_the_roof(ok: pd.DataFrame, machines: pd.DataFrame) -> Iterator[str]:
-    peaks = pd.DataFrame(
-        entries(machines, "peaks"), columns=[*SETTING, "flops_per_s", "bytes_per_s"]
-    )
+    sound = [peak for peak in entries(machines, "peaks") if not peak.get("disturbed")]
+    peaks = pd.DataFrame(sound, columns=[*SETTING, "flops_per_s", "bytes_per_s"])
     rows = ok[ok["device"] == "cpu"].merge(peaks.astype({"threads": "int64"}), on=SETTING)
     over_arithmetic = rows["flops"] / rows["median_s"] / rows["flops_per_s"]
     over_bandwidth = rows["bytes"] / rows["median_s"] / rows["bytes_per_s"]

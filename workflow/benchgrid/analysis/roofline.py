@@ -54,7 +54,8 @@ def rooflines(timed: pd.DataFrame, machines: pd.DataFrame) -> list[Roofline]:
             share=np.fmax(of_arithmetic, of_bandwidth),
             bound=np.where(of_bandwidth > of_arithmetic, "memory", "arithmetic"),
         )
-        limits = arithmetic, bandwidth, peak.get("environment", "NumPy")
+        beside = " while other work ran" * bool(peak.get("disturbed"))
+        limits = arithmetic, bandwidth, peak.get("environment", "NumPy") + beside
         found.append(Roofline(rows["setting"].iloc[0], device, *limits, placed))
     return found
 

@@ -1,4 +1,4 @@
-"""Each device's peak arithmetic rate and bandwidth, measured once for the report's roofline."""
+"""Each device's peak arithmetic rate and bandwidth, for the report's roofline."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any, Sequence
 from benchgrid.files import read_json, write_json
 from benchgrid.locations import LOGS
 from benchgrid.measure import gpu_probes
-from benchgrid.measure.gpus import visible_gpus
+from benchgrid.measure.gpus import gpus_by_device
+from benchgrid.measure.pool import on_its_device
 from benchgrid.measure.processes import Worker
 from benchgrid.plan.store import Store
 from benchgrid.records import Contest, Entrant, Launch
@@ -19,6 +20,7 @@ _BEST_PROBES = ("Pytorch", "Cupy", "Jax")
 
 
 def measure_roofs(contests: Sequence[Contest], store: Store) -> None:
+    """Those that are missing, or that other work disturbed."""
     rivals: dict[tuple[str, str, str, int], dict[str, Entrant]] = {}
     for contest in contests:
         for entrant in contest.starters:
@@ -32,10 +34,8 @@ def measure_roofs(contests: Sequence[Contest], store: Store) -> None:
 
 
 def probing_launch(entrant: Entrant) -> Launch:
-    assert entrant.launch
-    gpus = {f"gpu:{index}": gpu.uuid for index, gpu in enumerate(visible_gpus())}
-    variables = {**entrant.launch.variables, "CUDA_VISIBLE_DEVICES": gpus.get(entrant.device, "")}
-    return dataclasses.replace(entrant.launch, service=gpu_probes.SERVICE, variables=variables)
+    launch = on_its_device(entrant, gpus_by_device())
+    return dataclasses.replace(launch, service=gpu_probes.SERVICE)
 
 
 def _on_cpu(path: Path, dtype: str, threads: int) -> None:
@@ -55,7 +55,8 @@ def _on_gpu(path: Path, dtype: str, entrants: list[Entrant]) -> None:
 
 
 def _measure(path: Path, launch: Launch, labels: dict[str, Any], order: str, **given: Any) -> None:
-    if not read_json(path):
+    known = read_json(path)
+    if not known or known.get("disturbed"):
         with Worker(launch, LOGS / "workers" / f"{path.stem}.log") as worker:
             if worker.ask(order, **given):
                 write_json(path, {**labels, **worker.reply})

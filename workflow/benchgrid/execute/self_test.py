@@ -127,9 +127,7 @@ class SelfTest:
 
     def _cannot_run(self, entrant: Entrant, result: Result) -> None:
         is_unbuilt = self._installed[entrant.environment][self._device[:3]].unbuilt
-        reason = _without_log(result) + "; --use-conda builds it" * bool(
-            is_unbuilt and entrant.launch
-        )
+        reason = result.cause + "; --use-conda builds it" * bool(is_unbuilt and entrant.launch)
         self.findings.cannot_run[entrant.environment] = reason
         self._say(entrant.environment, f"cannot run: {reason}")
 
@@ -141,7 +139,7 @@ class SelfTest:
         self.findings.cells.append(row)
         fault = None
         if result.status not in (Status.OK, *_NOT_RUN):
-            fault = f"{result.status.value}: {_without_log(result)}"
+            fault = f"{result.status.value}: {result.cause}"
         elif result.device_s and result.device_s > 1.5 * result.median_s + 2e-5:
             fault = "its time is far under that by CUDA events, so the clock may stop early"
         elif result.observed.get("tf32") not in (None, contest.dtype == "tf32"):
@@ -154,7 +152,7 @@ class SelfTest:
         with Worker(probing_launch(entrant), log) as worker:
             found = worker.ask("against_events")
         if worker.failure:
-            return self._fault(entrant, f"the timer's check failed: {_without_log(worker.failure)}")
+            return self._fault(entrant, f"the timer's check failed: {worker.failure.cause}")
         self.findings.timers.append({"environment": entrant.environment, **found})
         off = found["wall_s"] / found["events_s"] - 1
         said = (
@@ -168,10 +166,6 @@ class SelfTest:
     def _fault(self, entrant: Entrant, text: str) -> None:
         self.findings.faults.append(f"{entrant.environment}: {text}")
         self._say(entrant.environment, f"FAILED {text}")
-
-
-def _without_log(result: Result) -> str:
-    return str(result.reason).partition(" (log: ")[0]
 
 
 def _log_of(result: Result) -> str | None:

@@ -49,6 +49,7 @@ def measure_shard(schedule: Schedule, name: str) -> None:
                     check_disk(RESULTS)
                 files.append(str(store.add(contest, finished)))
                 _log.info("%s", _in_words(contest, finished))
+            measure_roofs(due, store)  # whatever disturbed one may have ended
     finally:
         shutil.rmtree(folders.scratch, ignore_errors=True)
     for contest in due:

@@ -107,8 +107,8 @@ class Engine:
         user_files = {file for one in starters if one.launch for file in one.launch.user_files}
         self._references = make_references(contests, self._rules, self._folders, sorted(user_files))
         devices = {entrant.device for entrant in starters} - {"cpu"}
-        found = gpus.visible_gpus() if devices else []
-        self._gpus = {f"gpu:{n}": gpu for n, gpu in enumerate(found) if f"gpu:{n}" in devices}
+        found = gpus.gpus_by_device() if devices else {}
+        self._gpus = {device: gpu for device, gpu in found.items() if device in devices}
         self._pool = Pool(self._folders.logs, self._rules.memory_bytes, self._gpus)
         self._free_bytes = 0.8 * system.available_memory_bytes()
         self._racing_since_s = time.monotonic()

@@ -56,6 +56,10 @@ def visible_gpus() -> list[Gpu]:
     return visible
 
 
+def gpus_by_device() -> dict[str, Gpu]:
+    return {f"gpu:{index}": gpu for index, gpu in enumerate(visible_gpus())}
+
+
 def why_no_gpu() -> str:
     """The reason that `visible_gpus` is empty, and what to do about it."""
     if shutil.which("nvidia-smi") is None:

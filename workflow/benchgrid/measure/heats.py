@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import math
 import random
-import time
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
@@ -14,7 +13,7 @@ from benchgrid.measure import system
 from benchgrid.measure.effort import HOPELESS, Effort
 from benchgrid.measure.processes import Process
 from benchgrid.measure.sensors import Sensors
-from benchgrid.measure.system import busy_seconds, confine, thread_seconds, waiting_seconds
+from benchgrid.measure.system import OtherWork, confine, thread_seconds, waiting_seconds
 from benchgrid.records import Entrant, Result
 
 # Caches and pools of threads take about ten calls to recover from the rivals' turns.
@@ -154,8 +153,7 @@ def drop_disturbed(group: Sequence[Cell]) -> None:
 def run_heats(groups: Sequence[Sequence[Cell]], first_heat: int = 0) -> str | None:
     """The groups go in rotation, which spreads each one's heats over time. Returns any warning."""
     cells = [cell for group in groups for cell in group]
-    cpus = cells[0].process.worker.cpus
-    started_s, others_before_s = time.monotonic(), busy_seconds(cpus) - time.process_time()
+    others = OtherWork(cells[0].process.worker.cpus)
     counts = [max(cell.turns_due for cell in group) for group in groups]
     for group, count in zip(groups, counts):
         for cell in (one for one in group if 1.5 * one.turns_due >= count):
@@ -175,7 +173,4 @@ def run_heats(groups: Sequence[Sequence[Cell]], first_heat: int = 0) -> str | No
             cell.take_turn(first_heat + heat)
     for group in groups:
         drop_disturbed(group)
-    ours_s = time.process_time() + math.fsum(cell.turns_cpu_s for cell in cells)
-    others_s = busy_seconds(cpus) - ours_s - others_before_s
-    # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
-    return _DISTURBED if others_s > max(0.035, 0.25 * (time.monotonic() - started_s)) else None
+    return _DISTURBED if others.has_disturbed(sum(cell.turns_cpu_s for cell in cells)) else None

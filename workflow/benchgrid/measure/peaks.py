@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from benchgrid.measure.system import OtherWork, usable_cpus
 from benchgrid.measure.worker import Service
 
 # Together, the three arrays of a sum must be far larger than the last cache.
@@ -16,6 +17,7 @@ _ARRAY_BYTES_PER_THREAD, _MOST_ARRAY_BYTES = 2**25, 2**29
 
 class PeaksService(Service):
     def measure(self, dtype: str, threads: int) -> dict[str, Any]:
+        others = OtherWork(usable_cpus())
         # Large enough to keep every thread busy, and no larger, since a small run waits for it.
         side = 1024 if threads <= 2 else 1536 if threads <= 8 else 3072
         matrix, product = np.ones((2, side, side), dtype)
@@ -28,7 +30,11 @@ class PeaksService(Service):
             seconds = _fastest(
                 lambda: list(pool.map(lambda s: np.add(s[0], s[1], out=s[2]), shares))
             )
-        return {"flops_per_s": flops_per_s, "bytes_per_s": sum(s.nbytes for s in shares) / seconds}
+        return {
+            "flops_per_s": flops_per_s,
+            "bytes_per_s": sum(share.nbytes for share in shares) / seconds,
+            "disturbed": others.has_disturbed(),
+        }
 
 
 def _fastest(call: Callable[[], Any]) -> float:

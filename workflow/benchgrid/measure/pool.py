@@ -11,7 +11,7 @@ from typing import Mapping, Sequence
 
 from benchgrid.measure import processes
 from benchgrid.measure.gpus import Gpu
-from benchgrid.records import Entrant
+from benchgrid.records import Entrant, Launch
 
 # A worker that does not fork holds one case at a time, so a rotation may need several of it.
 _MOST_COPIES = 4
@@ -78,18 +78,21 @@ class Pool:
         return [self._workers[place] for place in names]
 
     def _new(self, entrant: Entrant, copy: int) -> processes.Worker:
-        assert entrant.launch is not None
-        gpu = self._gpus.get(entrant.device)
-        variables = dict(entrant.launch.variables)
-        if not entrant.launch.sees_gpus:
-            variables["CUDA_VISIBLE_DEVICES"] = gpu.uuid if gpu else ""
         log = self._logs / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
-        launch = dataclasses.replace(entrant.launch, variables=variables)
-        return processes.Worker(launch, log, self._memory_bytes)
+        return processes.Worker(on_its_device(entrant, self._gpus), log, self._memory_bytes)
 
     def end(self) -> None:
         while self._workers:
             self._workers.popitem()[1].end()
+
+
+def on_its_device(entrant: Entrant, gpus: Mapping[str, Gpu]) -> Launch:
+    """Its launch, in which no other GPU can be seen."""
+    assert entrant.launch is not None
+    gpu, variables = gpus.get(entrant.device), dict(entrant.launch.variables)
+    if not entrant.launch.sees_gpus:
+        variables["CUDA_VISIBLE_DEVICES"] = gpu.uuid if gpu else ""
+    return dataclasses.replace(entrant.launch, variables=variables)
 
 
 def file_name(entrant: Entrant) -> str:

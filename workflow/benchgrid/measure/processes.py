@@ -234,7 +234,7 @@ def start(workers: list[Worker]) -> None:
             worker.log.unlink()
         elif failure.status is not Status.UNSUPPORTED:
             worker.end()
-            cause = str(failure.reason).partition(" (log: ")[0].partition("; timeout_s")[0]
+            cause = failure.cause.partition("; timeout_s")[0]
             if failure.status is not Status.UNAVAILABLE:
                 last_words = worker.log.read_text(errors="replace").strip().rpartition("\n")[2]
                 cause = f"{cause}: {last_words[:300]}".rstrip(": ")

@@ -7,6 +7,7 @@ import ctypes
 import os
 import resource
 import sys
+import time
 from pathlib import Path
 from typing import Iterable, Iterator
 
@@ -107,12 +108,29 @@ def _scheduled_seconds(pid: int, threads: Iterable[int], column: int) -> dict[in
     return {thread: int(text.split()[column]) / 1e9 for thread, text in texts.items() if text}
 
 
-def busy_seconds(cpus: Iterable[int]) -> float:
+def _busy_seconds(cpus: Iterable[int]) -> float:
     """The time, since boot, for which any process has used these CPUs."""
     names = {f"cpu{cpu}" for cpu in cpus}
     rows = (line.split() for line in kernel_text("/proc/stat").splitlines())
     ticks = sum(sum(map(int, row[1:4])) for row in rows if row[0] in names)  # user, nice, system
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+class OtherWork:
+    """What other processes do on some CPUs, from now on."""
+
+    def __init__(self, cpus: list[int]) -> None:
+        self._cpus = cpus
+        self._started_s, self._before_s = time.monotonic(), self._others_s()
+
+    def has_disturbed(self, children_s: float = 0) -> bool:
+        """`children_s` is the CPU time of those that worked for us."""
+        others_s = self._others_s() - self._before_s - children_s
+        # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
+        return others_s > max(0.035, 0.25 * (time.monotonic() - self._started_s))
+
+    def _others_s(self) -> float:
+        return _busy_seconds(self._cpus) - time.process_time()
 
 
 def total_memory_bytes() -> int:

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+import pytest
+
+from benchgrid.backends.catalog import all_backends
+from benchgrid.cells import Case, Target
+from benchgrid.execute.roofs import measure_roofs
+from benchgrid.files import read_json, write_json
+from benchgrid.measure.engine import cell_launch
+from benchgrid.measure.system import usable_cpus
+from benchgrid.plan.store import Store
+from benchgrid.records import Entrant
+from tests.support import Bench
+
+pytestmark = pytest.mark.quick
+
+
+def test_a_roof_that_other_work_disturbed_is_marked_and_measured_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entrant = Entrant("numpy", "cpu", "key", cell_launch(all_backends()["numpy"], Target()))
+    contests, store = Bench(tmp_path).contests([entrant], [Case("matmul", {"n": 4})]), Store()
+    (file,) = store.peaks_files(contests[0])
+    loads = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in usable_cpus()]
+    try:
+        measure_roofs(contests, store)
+    finally:
+        for load in loads:
+            load.kill()
+            load.wait()
+    assert read_json(file)["disturbed"]
+    for disturbed in (True, False):
+        write_json(file, {"flops_per_s": 1, "disturbed": disturbed})
+        measure_roofs(contests, store)
+        assert (read_json(file)["flops_per_s"] > 1) == disturbed
