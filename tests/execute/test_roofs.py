@@ -18,7 +18,8 @@ pytestmark = pytest.mark.quick
 
 def test_a_roof_that_other_work_disturbed_is_marked_and_measured_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    entrant = Entrant("numpy", "cpu", "key", cell_launch(all_backends()["numpy"], Target()))
+    launch = cell_launch(all_backends()["numpy"], Target(threads=len(usable_cpus())))
+    entrant = Entrant("numpy", "cpu", "key", launch)
     contests, store = Bench(tmp_path).contests([entrant], [Case("matmul", {"n": 4})]), Store()
     (file,) = store.peaks_files(contests[0])
     loads = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in usable_cpus()]

@@ -36,10 +36,9 @@ class _ThisProcess(Engine):
 
 def _value_of(source: str, names: dict[str, Any]) -> Any:
     """Run a cell. As in Jupyter, its value is that of an expression at its end."""
-    code = ast.parse(source)
-    last = code.body.pop().value if isinstance(code.body[-1], ast.Expr) else ast.Constant(None)
-    exec(compile(code, _SOURCE.name, "exec"), names)
-    return eval(ast.unparse(last), names)
+    *statements, last = ast.parse(source).body
+    exec(ast.unparse(ast.Module(statements, [])), names)
+    return (eval if isinstance(last, ast.Expr) else exec)(ast.unparse(last), names)
 
 
 def executed_in(folder: Path) -> str:
