@@ -12,11 +12,11 @@ from typing import Any, Callable, Sequence
 import minpy.array
 import minpy.core
 import minpy.numpy
-import minpy.tape
 import numpy as np
 from minpy.array import Value, wrap
 from minpy.array_variants import ArrayType
 from minpy.primitive import Primitive
+from minpy.tape import global_tape
 
 from benchgrid.backends.minpy.kernels import Kernels
 from benchgrid.errors import Unsupported
@@ -133,8 +133,9 @@ class MinpyNamespace(Namespace):
     def scan(
         self, step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]
     ) -> tuple[Any, Array]:
-        # With no gradient to record, a step need not go through MinPy's dispatch.
-        rows = xs if xs.is_marked_for_bp(minpy.tape.global_tape()) else xs.get_data(self.variant)
+        # MinPy's own indexing goes through the host, so its users index the MXNet array.
+        is_bare = self.variant == ArrayType.MXNET and not xs.is_marked_for_bp(global_tape())
+        rows = xs.get_data(self.variant) if is_bare else xs
         return super().scan(step, carry, (wrap(rows[t]) for t in range(xs.shape[0])), consts)
 
     def value_and_grad(
