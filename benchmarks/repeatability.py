@@ -12,26 +12,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchgrid.results.schema import CONTEST_COLUMNS
+from benchgrid.results.schema import CONTEST_COLUMNS, RATIO_COLUMNS
 from benchgrid.results.tables import read_table
+
+PAIR = [*CONTEST_COLUMNS, "entrant", "entrant_base"]
 
 
 def ratios(run: Path) -> pd.DataFrame:
-    """Each rival against the fastest, and the fastest against each rival."""
-    rows = read_table(run, "summary").merge(read_table(run, "verdicts"), on=CONTEST_COLUMNS)
-    rows = rows[(rows["status"] == "ok") & (rows["environment"] != rows["fastest"])]
-    rows = rows[[*CONTEST_COLUMNS, "environment", "fastest", "ratio", "ratio_low", "ratio_high"]]
+    """Each rival against the fastest, if their frameworks are unlike, in the order of their names."""
+    rows = read_table(run, "summary").dropna(subset="ratio")
+    rows = rows.assign(
+        entrant=rows["environment"] + " " + rows["implementation"],
+        # numpy and numpy-mkl, and the like, are one framework.
+        framework=rows["environment"].str.split("-").str[0],
+    )
+    fastest = rows.loc[rows[RATIO_COLUMNS].eq(1).all(axis=1)]
+    rows = rows.merge(
+        fastest[[*CONTEST_COLUMNS, "entrant", "framework"]],
+        on=CONTEST_COLUMNS,
+        suffixes=("", "_base"),
+    )
+    rows = rows.loc[rows["framework"] != rows["framework_base"], [*PAIR, *RATIO_COLUMNS]]
     swapped = rows.assign(
-        environment=rows["fastest"],
-        fastest=rows["environment"],
+        entrant=rows["entrant_base"],
+        entrant_base=rows["entrant"],
         ratio=1 / rows["ratio"],
         ratio_low=1 / rows["ratio_high"],
         ratio_high=1 / rows["ratio_low"],
     )
     both = pd.concat([rows, swapped])
-    # Each pair once. numpy and numpy-mkl, and the like, are not unlike frameworks.
-    unlike = both["environment"].str.split("-").str[0] != both["fastest"].str.split("-").str[0]
-    return both[(both["environment"] < both["fastest"]) & unlike]
+    return both[both["entrant"] < both["entrant_base"]]
 
 
 def main() -> None:
@@ -45,9 +55,12 @@ def main() -> None:
     for contest, names in opposite.items():
         print(" ", *contest[:3], "or".join(f" {name} " for name in names))
     pairs = pd.concat(
-        a.merge(b, on=[*CONTEST_COLUMNS, "environment", "fastest"])
-        for a, b in itertools.combinations(map(ratios, runs), 2)
+        a.merge(b, on=PAIR) for a, b in itertools.combinations(map(ratios, runs), 2)
     )
+    # An entrant that was outclassed in its only round has no interval.
+    lacking = pairs[["ratio_low_x", "ratio_low_y"]].isna().any(axis=1)
+    print(f"{lacking.sum():,} of {len(pairs):,} pairs lack an interval in one run, and are left out.")
+    pairs = pairs[~lacking]
     close = pairs[np.abs(np.log(pairs["ratio_x"] * pairs["ratio_y"])) < 2 * np.log(1.25)]
     for name, some in [("pairs of unlike frameworks", pairs), ("pairs within 25%", close)]:
         overlap = some["ratio_low_x"].le(some["ratio_high_y"])
