@@ -19,7 +19,7 @@ PAIR = [*CONTEST_COLUMNS, "entrant", "entrant_base"]
 
 
 def ratios(run: Path) -> pd.DataFrame:
-    """Each rival against the fastest, if their frameworks are unlike, in the order of their names."""
+    """Each rival of another framework against the fastest, in the order of their names."""
     rows = read_table(run, "summary").dropna(subset="ratio")
     rows = rows.assign(
         entrant=rows["environment"] + " " + rows["implementation"],
@@ -54,12 +54,12 @@ def main() -> None:
     print(f"Opposite winners in {len(opposite)} of {contests} contests.")
     for contest, names in opposite.items():
         print(" ", *contest[:3], "or".join(f" {name} " for name in names))
-    pairs = pd.concat(
-        a.merge(b, on=PAIR) for a, b in itertools.combinations(map(ratios, runs), 2)
-    )
+    pairs = pd.concat(a.merge(b, on=PAIR) for a, b in itertools.combinations(map(ratios, runs), 2))
     # An entrant that was outclassed in its only round has no interval.
     lacking = pairs[["ratio_low_x", "ratio_low_y"]].isna().any(axis=1)
-    print(f"{lacking.sum():,} of {len(pairs):,} pairs lack an interval in one run, and are left out.")
+    print(
+        f"{lacking.sum():,} of {len(pairs):,} pairs lack an interval in one run, and are left out."
+    )
     pairs = pairs[~lacking]
     close = pairs[np.abs(np.log(pairs["ratio_x"] * pairs["ratio_y"])) < 2 * np.log(1.25)]
     for name, some in [("pairs of unlike frameworks", pairs), ("pairs within 25%", close)]:

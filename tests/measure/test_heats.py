@@ -11,8 +11,8 @@ import pytest
 
 from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import standings
+from benchgrid.measure import system
 from benchgrid.measure.heats import Cell, drop_disturbed
-from benchgrid.measure.system import usable_cpus
 from benchgrid.records import Rules
 
 pytestmark = pytest.mark.quick
@@ -159,7 +159,7 @@ def test_heats_in_which_another_program_held_the_cpu_are_dropped_for_all():
 def test_a_turn_that_shares_its_cpu_is_disturbed(race, monkeypatch):
     seen = []
     monkeypatch.setattr("benchgrid.measure.heats.drop_disturbed", seen.extend)
-    spin = f"import os; os.sched_setaffinity(0, [{usable_cpus()[0]}])\nwhile True: pass"
+    spin = f"import os; os.sched_setaffinity(0, [{system.usable_cpus()[0]}])\nwhile True: pass"
     with subprocess.Popen([sys.executable, "-c", spin]) as rival:
         try:
             race(
@@ -174,7 +174,7 @@ def test_another_program_on_the_same_cpus_is_a_warning(race):
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
         try:
             rules = dataclasses.replace(ONE_ROUND, budget_s=0.5)
-            [[only]], _ = race(rules=rules, threads=len(usable_cpus()), a={})
+            [[only]], _ = race(rules=rules, threads=len(system.usable_cpus()), a={})
         finally:
             rival.kill()
     assert "another process" in only.results["a"].warning
