@@ -12,7 +12,6 @@ import pytest
 from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import standings
 from benchgrid.measure import system
-from benchgrid.measure.engine import Engine
 from benchgrid.measure.heats import Cell, drop_disturbed
 from benchgrid.records import Rules
 
@@ -75,21 +74,6 @@ def test_a_long_queue_gets_copies_of_a_worker_that_does_not_fork(race):
     )
     assert {only.results["a"].status for [only] in rounds} == {Status.OK}
     assert len({line.pid for line in lines}) == 3
-
-
-def test_a_queue_that_does_not_wait_for_a_worker_makes_no_copies_of_it(bench, tmp_path):
-    diary, cases = tmp_path / "diary", [Case("matmul", {"n": n}) for n in range(3, 11)]
-    usual = {"DIARY": str(diary), "CALL_S": "0", "MOST_ALIVE": "99"}
-    forking, resident = (
-        bench.entrant(
-            "diary", name=name, plugin_files=[PLUGIN], variables={**usual, "NAME": name, **own}
-        )
-        for name, own in [("a", {}), ("b", {"RESIDENT": "1"})]
-    )
-    contests = bench.contests([resident], cases[:3]) + bench.contests([forking], cases[3:])
-    list(Engine(dataclasses.replace(ONE_ROUND, budget_s=0.01), bench.folders).race(contests))
-    lines = [Line(*line.split()) for line in diary.read_text().splitlines()]
-    assert len({line.pid for line in lines if line.name == "b"}) == 1
 
 
 def test_every_round_has_new_workers_and_every_contest_a_new_child(race):

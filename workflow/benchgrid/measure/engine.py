@@ -7,7 +7,6 @@ import itertools
 import logging
 import shutil
 import time
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Callable, Collection, Generator, Iterator, Mapping, Sequence
 
@@ -173,8 +172,6 @@ class Engine:
             self._gpu_warnings = {name: gpus.other_users(gpu) for name, gpu in self._gpus.items()}
             for warning in filter(None, self._gpu_warnings.values()):
                 _log.warning("Warning: %s", warning)
-            runnable = filter(self._has_reference, waiting)
-            self._pool.start(entrant for lineup in runnable for entrant in lineup.waiting)
             while waiting:
                 if not is_trial and not self._allowed_s() and not self._rules.rounds:
                     waiting = [one for one in waiting if one.results or self._owed(one.contest)]
@@ -186,9 +183,6 @@ class Engine:
 
     def _owed(self, contest: Contest) -> int:
         return standings.rounds_owed(contest, self.rounds[contest.key], self._rules)
-
-    def _has_reference(self, lineup: Lineup) -> bool:
-        return self._references[lineup.contest.key].status is Status.OK
 
     def _race_next(self, waiting: Sequence[Lineup]) -> Iterator[Lineup]:
         """Race one rotation from the front of the queue, and yield those that it completes."""
@@ -230,18 +224,17 @@ class Engine:
 
     def _next_rotation(self, waiting: Sequence[Lineup]) -> list[_Group]:
         room = max(_GROUP_BYTES, _GROUP_SHARE * self._free_bytes)
-        spare = min(_ROTATION_BYTES, system.memory_limit(self._rules.memory_bytes) / 6)
+        spare = min(_ROTATION_BYTES, system.memory_limit(self._rules.memory_bytes) / 8)
         groups: list[_Group] = []
-        queue = Counter(name for one in waiting for name in {e.environment for e in one.waiting})
         for lineup in waiting[:_MOST_IN_ROTATION]:
             group = lineup.next_group(min(room, self._free_bytes), self._free_bytes)
-            has_reference = self._has_reference(lineup)
+            has_reference = self._references[lineup.contest.key].status is Status.OK
             if groups and (lineup.bytes_of(group) > spare or lineup.crowded or not has_reference):
                 continue
             if lineup.crowded:
                 self._pool.end()  # an idle worker may be keeping what its last case took
             held = [worker for _, its in groups for _, worker in its]
-            if workers := self._pool.take(group, held, queue):
+            if workers := self._pool.take(group, held, len(waiting)):
                 spare = 0 if lineup.crowded else spare - lineup.bytes_of(group)
                 lineup.started_at = lineup.started_at if lineup.results else time.time()
                 groups.append((lineup, list(zip(group, workers))))

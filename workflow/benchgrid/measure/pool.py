@@ -6,9 +6,8 @@ import dataclasses
 import os
 import re
 import time
-from collections import Counter
 from pathlib import Path
-from typing import Iterable, Mapping, Sequence
+from typing import Mapping, Sequence
 
 from benchgrid.measure import processes
 from benchgrid.measure.gpus import Gpu
@@ -26,19 +25,13 @@ class Pool:
         self._workers: dict[tuple[str, str, int], processes.Worker] = {}
         self.importing_s = 0.0
 
-    def start(self, entrants: Iterable[Entrant]) -> None:
-        """Side by side. Each would otherwise be imported alone, when its first contest came."""
-        on_cpu = _firsts(entrant for entrant in entrants if entrant.device == "cpu")
-        self._take_distinct(list(on_cpu.values()), [], Counter())
-
     def take(
-        self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: Counter[str]
+        self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: int
     ) -> list[processes.Worker] | None:
-        """A worker for each, unless `held`, those of the rotation so far, leave one without.
-
-        `queue` counts the contests that wait for each environment.
-        """
-        firsts = _firsts(entrants)
+        """A worker for each, unless `held`, those of the rotation so far, leave one without."""
+        firsts: dict[tuple[str, str], Entrant] = {}
+        for entrant in entrants:
+            firsts.setdefault((entrant.environment, entrant.device), entrant)
         found = self._take_distinct(list(firsts.values()), held, queue)
         if found is None:
             return None
@@ -58,15 +51,14 @@ class Pool:
         self,
         entrants: Sequence[Entrant],
         held: Sequence[processes.Worker],
-        queue: Counter[str],
+        queue: int,
         extra: int = 0,
     ) -> list[processes.Worker] | None:
         names = []
         for entrant in entrants:
             name = (entrant.environment, entrant.device)
             on_cpu = entrant.device == "cpu"  # a GPU's memory is scarce
-            repaid = queue[entrant.environment] // _CONTESTS_PER_COPY
-            copies = min(_MOST_COPIES, 1 + repaid) if on_cpu else 1
+            copies = min(_MOST_COPIES, 1 + queue // _CONTESTS_PER_COPY) if on_cpu else 1
             for copy in range(copies + extra):
                 worker = self._workers.get((*name, copy))
                 if worker is None or worker not in held or (worker.forks and on_cpu):
@@ -92,13 +84,6 @@ class Pool:
     def end(self) -> None:
         while self._workers:
             self._workers.popitem()[1].end()
-
-
-def _firsts(entrants: Iterable[Entrant]) -> dict[tuple[str, str], Entrant]:
-    firsts: dict[tuple[str, str], Entrant] = {}
-    for entrant in entrants:
-        firsts.setdefault((entrant.environment, entrant.device), entrant)
-    return firsts
 
 
 def on_its_device(entrant: Entrant, gpus: Mapping[str, Gpu]) -> Launch:
