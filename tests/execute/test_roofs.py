@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 
 from benchgrid.backends.catalog import all_backends
 from benchgrid.cells import Case, Target
-from benchgrid.execute.roofs import measure_roofs
+from benchgrid.execute.roofs import measure_disturbed_roofs, measure_roofs
 from benchgrid.files import read_json, write_json
 from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.system import usable_cpus
@@ -22,6 +23,8 @@ def test_a_roof_that_other_work_disturbed_is_marked_and_measured_again(tmp_path,
     entrant = Entrant("numpy", "cpu", "key", launch)
     contests, store = Bench(tmp_path).contests([entrant], [Case("matmul", {"n": 4})]), Store()
     (file,) = store.peaks_files(contests[0])
+    measure_disturbed_roofs(contests, store)
+    assert not file.exists()
     loads = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in usable_cpus()]
     try:
         measure_roofs(contests, store)
@@ -30,7 +33,9 @@ def test_a_roof_that_other_work_disturbed_is_marked_and_measured_again(tmp_path,
             load.kill()
             load.wait()
     assert read_json(file)["disturbed"]
-    for disturbed in (True, False):
+    for measure, disturbed in itertools.product(
+        (measure_roofs, measure_disturbed_roofs), (True, False)
+    ):
         write_json(file, {"flops_per_s": 1, "disturbed": disturbed})
-        measure_roofs(contests, store)
+        measure(contests, store)
         assert (read_json(file)["flops_per_s"] > 1) == disturbed

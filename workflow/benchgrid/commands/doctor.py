@@ -212,5 +212,5 @@ class _Checker:
             if one.ask("open_device").get("simulated"):
                 return False, "the device is simulated, so it has no times"
         if one.failure:
-            return False, str(one.failure.reason).removesuffix(f" (log: {one.log})")
+            return False, one.failure.cause
         return True, f"version {one.observed['framework_version']}"

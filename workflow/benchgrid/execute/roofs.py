@@ -33,6 +33,14 @@ def measure_roofs(contests: Sequence[Contest], store: Store) -> None:
             _on_cpu(store.peaks_file(machine, dtype, threads), dtype, threads)
 
 
+def measure_disturbed_roofs(contests: Sequence[Contest], store: Store) -> None:
+    """Only those. A probe that failed would start its framework again for nothing."""
+    for machine, dtype, threads in {(one.machine, one.dtype, one.threads) for one in contests}:
+        path = store.peaks_file(machine, dtype, threads)
+        if path.exists():
+            _on_cpu(path, dtype, threads)
+
+
 def probing_launch(entrant: Entrant) -> Launch:
     launch = on_its_device(entrant, gpus_by_device())
     return dataclasses.replace(launch, service=gpu_probes.SERVICE)

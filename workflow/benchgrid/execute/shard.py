@@ -9,7 +9,7 @@ import shutil
 from benchgrid.cells import Status
 from benchgrid.errors import UserError
 from benchgrid.execute.locks import machine_to_ourselves
-from benchgrid.execute.roofs import measure_roofs
+from benchgrid.execute.roofs import measure_disturbed_roofs, measure_roofs
 from benchgrid.files import changed_files, check_disk, write_json
 from benchgrid.locations import LOGS, RESULTS, Attempt
 from benchgrid.measure.engine import Engine, Progress
@@ -49,7 +49,7 @@ def measure_shard(schedule: Schedule, name: str) -> None:
                     check_disk(RESULTS)
                 files.append(str(store.add(contest, finished)))
                 _log.info("%s", _in_words(contest, finished))
-            measure_roofs(due, store)  # whatever disturbed one may have ended
+            measure_disturbed_roofs(due, store)  # whatever disturbed one may have ended
     finally:
         shutil.rmtree(folders.scratch, ignore_errors=True)
     for contest in due:

@@ -133,7 +133,7 @@ class MinpyNamespace(Namespace):
     def scan(
         self, step: Callable[..., Any], carry: Any, xs: Array, consts: Sequence[Array]
     ) -> tuple[Any, Array]:
-        # MinPy's own indexing goes through the host, so its users index the MXNet array.
+        # As its users do, for whom MinPy's own indexing would go through the host.
         is_bare = self.variant == ArrayType.MXNET and not xs.is_marked_for_bp(global_tape())
         rows = xs.get_data(self.variant) if is_bare else xs
         return super().scan(step, carry, (wrap(rows[t]) for t in range(xs.shape[0])), consts)
