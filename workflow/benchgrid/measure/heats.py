@@ -62,7 +62,7 @@ class Cell:
         turn_s = max(self.warming_s, self.call_s * bool(self.warming_s))
         turn_s += max(self.sampling_s, self.call_s)
         fewest = 2 if self.call_s >= SLOW_CALL_S else _FEWEST_TURNS
-        self.turns_due = max(fewest, round(self.effort.budget_s / turn_s)) if self.call_s else 0
+        self.turns_due = max(fewest, int(self.effort.budget_s / turn_s)) if self.call_s else 0
         used = {one: spent - before.get(one, 0) for one, spent in thread_seconds(pid).items()}
         busiest = sorted(used, key=lambda one: -used[one])[: len(self.process.worker.cpus)]
         self.threads = sorted(one for one in busiest if used[one] > used[busiest[0]] / 10)

@@ -16,6 +16,7 @@ from benchgrid import plugins
 from benchgrid.cells import Case
 from benchgrid.measure.saved_arrays import save_arrays
 from benchgrid.measure.worker import Service
+from benchgrid.reference.sketch import sign_table
 from benchgrid.stand_ins import standing_in
 from benchgrid.workloads.base import find
 
@@ -29,6 +30,7 @@ class ReferenceService(Service):
         is_plugin = plugins.is_plugin(source)
         usual = f"benchgrid.reference.{'network' if kind == 'network' else 'array'}"
         importlib.import_module(usual if is_plugin else find(source, name).reference_module)
+        sign_table()
 
     def fingerprint(self, case: dict[str, Any], source: str) -> dict[str, Any]:
         try:
