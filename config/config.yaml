@@ -20,7 +20,7 @@ threads: [all]
 implementations: all
 rounds: auto
 # About 20 minutes in all. On a slow machine, raise it and run again to decide more contests.
-time_limit_s: 1120
+time_limit_s: 1150
 timeout_s: 60
 
 # {} keeps the workload's default grid, which `benchgrid list` shows.

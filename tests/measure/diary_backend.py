@@ -18,6 +18,15 @@ class Diary(Backend):
     def version(self):
         return "0"
 
+    def start_compiler(self):
+        if "COMPILE_S" in os.environ:
+            with open(os.environ["DIARY"], "a") as diary:
+                print("starting", os.environ["NAME"], 0, os.getpid(), os.getppid(), file=diary)
+
+    def keep_compiled_in(self, folder):
+        if "KEEPS" in os.environ:
+            Path(self.compiled_folder(), "code").touch()
+
     def prepare(self, case, function, inputs):
         path = Path(os.environ["DIARY"])
         diary = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)

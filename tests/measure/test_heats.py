@@ -11,7 +11,8 @@ import pytest
 
 from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import standings
-from benchgrid.measure import system
+from benchgrid.measure import processes, system
+from benchgrid.measure.engine import Engine
 from benchgrid.measure.heats import Cell, drop_disturbed
 from benchgrid.records import Rules
 
@@ -74,6 +75,31 @@ def test_a_long_queue_gets_copies_of_a_worker_that_does_not_fork(race):
     )
     assert {only.results["a"].status for [only] in rounds} == {Status.OK}
     assert len({line.pid for line in lines}) == 3
+
+
+def test_the_end_of_a_queue_uses_the_copies_that_are_there(race):
+    _, lines = race(range(3, 11), a={"RESIDENT": 1})
+    assert Counter(stretches(lines))["a", 10] >= 5
+
+
+def test_a_sweeps_workers_import_side_by_side_though_its_first_contest_needs_one(
+    bench, monkeypatch
+):
+    started, start = [], processes.start
+    monkeypatch.setattr(processes, "start", lambda new: (started.append(len(new)), start(new)))
+    first, second = (bench.entrant("numpy", name=name) for name in "ab")
+    small, large = ([Case("matmul", {"n": n})] for n in (3, 4))
+    contests = bench.contests([first], small) + bench.contests([second], large)
+    assert len(list(Engine(ONE_ROUND, bench.folders).race(contests))) == 2
+    assert max(started) == 2
+
+
+@pytest.mark.parametrize(("keeps", "starts"), [({}, 2), ({"KEEPS": 1}, 1)])
+def test_a_compiler_starts_before_the_fork_and_not_for_code_that_was_kept(race, keeps, starts):
+    [rounds], lines = race(rules=Rules(None, 0.1, 0, 0.01, 60), a={"COMPILE_S": 0.2, **keeps})
+    workers = [line.parent for line in lines if line.what == "set-up"]
+    assert len(rounds) == len(workers) == 2
+    assert [line.pid for line in lines if line.what == "starting"] == workers[:starts]
 
 
 def test_every_round_has_new_workers_and_every_contest_a_new_child(race):

@@ -83,6 +83,9 @@ class Backend:
     def start(self) -> None:
         """Runs in each cell's process before anything is measured. May raise Unavailable."""
 
+    def start_compiler(self) -> None:
+        """Runs in the worker before each cell that may compile, for what a program does once."""
+
     def keep_compiled_in(self, folder: str) -> None:
         """Runs before `start`. Only this cell's rounds use the folder, and the first finds none."""
 

@@ -55,6 +55,9 @@ class CellService(Service):
         with contextlib.suppress(Unsupported):
             self.backend.extension(kind)
 
+    def start_compiler(self) -> None:
+        self.backend.start_compiler()
+
     def open_device(self) -> dict[str, Any]:
         self.backend.start()
         return {"simulated": self.backend.simulated()}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
+import statistics
 from dataclasses import dataclass
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from benchgrid.judge import standings
 from benchgrid.records import Contest, Entrant, Result, Round, Rules
@@ -12,8 +14,15 @@ from benchgrid.records import Contest, Entrant, Result, Round, Rules
 # The rounds that every entrant gets if time is plentiful, and that measure a kind's details.
 USUAL_ROUNDS = 3
 # A rival within the first ratio may take many rounds to beat. One past the second takes two.
-_CLOSE, HOPELESS = 1.6, 3
+_CLOSE, HOPELESS = 1.2, 3
 _MOST_BUDGETS = 16
+# Where a turn costs as much as setting up, this many heats a round decide a contest soonest.
+_HEATS_AT_PAR = 3.2
+# Caches and pools of threads take about ten calls to recover from the rivals' turns.
+_WARMING_CALLS, _LEAST_WARMING_S, _MOST_WARMING_S = 10, 0.003, 0.012
+_SAMPLING_S = 0.004
+# Beside a call this long, refilling the caches is nothing, so its turn has no warming.
+_LONG_CALL_S = 0.06
 
 Field = tuple[Contest, list[Entrant]]
 
@@ -26,6 +35,22 @@ class Effort:
     details: bool = True
     # If not, it may compile while others do, and reuse what it compiled in an earlier round.
     times_first_call: bool = True
+
+
+class Turn(NamedTuple):
+    warming_s: float
+    sampling_s: float
+    # In all, since each part is at least one call.
+    seconds: float
+
+    @classmethod
+    def of(cls, call_s: float, budget_s: float) -> Turn:
+        sampling_s = min(_SAMPLING_S, budget_s / 5)
+        if call_s >= _LONG_CALL_S:
+            return cls(0, sampling_s, call_s)
+        wanted_s = max(_WARMING_CALLS * call_s, _LEAST_WARMING_S)
+        warming_s = min(wanted_s, _MOST_WARMING_S, budget_s / 5)
+        return cls(warming_s, sampling_s, max(warming_s, call_s) + max(sampling_s, call_s))
 
 
 def efforts(
@@ -43,10 +68,8 @@ def efforts(
     ratios = {key: gap.ratio for key, gap in found.gaps.items()}
     ratios[found.fastest] = min(ratios.values(), default=_CLOSE)
     ratios.update(dict.fromkeys(found.aside, _CLOSE))
-    close = [key for key in keys if ratios[key] < _CLOSE]
-    # Noise falls both with heats and with rounds, so neither should cost much more than the other.
-    worth_s = (importing_s + sum(earlier[key].set_up_s for key in close) / max(len(close), 1)) / 2
-    long_s = max(rules.budget_s, min(worth_s, _MOST_BUDGETS * rules.budget_s, rules.timeout_s / 10))
+    close = {key: earlier[key] for key in keys if ratios[key] < _CLOSE}
+    long_s = _close_budget_s(list(close.values()), rules, importing_s) if close else 0
 
     def budget_s(key: str) -> float:
         if key in close:
@@ -63,6 +86,14 @@ def efforts(
         )
         for entrant in entrants
     }
+
+
+def _close_budget_s(last: Sequence[Result], rules: Rules, importing_s: float) -> float:
+    """Noise falls with heats and with rounds. The best mix goes by the root of what each costs."""
+    set_up_s = statistics.fmean(one.set_up_s - (one.first_call_s or 0) for one in last)
+    turn_s = statistics.fmean(Turn.of(one.median_s, rules.budget_s).seconds for one in last)
+    best_s = _HEATS_AT_PAR * math.sqrt(max(importing_s + set_up_s, 0) * turn_s)
+    return max(rules.budget_s, min(best_s, _MOST_BUDGETS * rules.budget_s, rules.timeout_s / 10))
 
 
 def _is_cheap_to_time(entrant: Entrant, rounds: Sequence[Round], has_time: bool) -> bool:

@@ -172,6 +172,8 @@ class Engine:
             self._gpu_warnings = {name: gpus.other_users(gpu) for name, gpu in self._gpus.items()}
             for warning in filter(None, self._gpu_warnings.values()):
                 _log.warning("Warning: %s", warning)
+            runnable = filter(self._has_reference, waiting)
+            self._pool.start(entrant for lineup in runnable for entrant in lineup.waiting)
             while waiting:
                 if not is_trial and not self._allowed_s() and not self._rules.rounds:
                     waiting = [one for one in waiting if one.results or self._owed(one.contest)]
@@ -183,6 +185,9 @@ class Engine:
 
     def _owed(self, contest: Contest) -> int:
         return standings.rounds_owed(contest, self.rounds[contest.key], self._rules)
+
+    def _has_reference(self, lineup: Lineup) -> bool:
+        return self._references[lineup.contest.key].status is Status.OK
 
     def _race_next(self, waiting: Sequence[Lineup]) -> Iterator[Lineup]:
         """Race one rotation from the front of the queue, and yield those that it completes."""
@@ -217,6 +222,7 @@ class Engine:
                 result = cell.finish(self._gpu_warnings.get(entrant.device) or warning)
                 result = dataclasses.replace(result, imported={**imported, **result.imported})
                 lineup.record(entrant, result, in_company=len(everyone) > 1)
+            heats.close(its_cells)
             self._cells_raced += len(group)
             self._cells_owed -= len(group)
             if not lineup.waiting:
@@ -228,7 +234,7 @@ class Engine:
         groups: list[_Group] = []
         for lineup in waiting[:_MOST_IN_ROTATION]:
             group = lineup.next_group(min(room, self._free_bytes), self._free_bytes)
-            has_reference = self._references[lineup.contest.key].status is Status.OK
+            has_reference = self._has_reference(lineup)
             if groups and (lineup.bytes_of(group) > spare or lineup.crowded or not has_reference):
                 continue
             if lineup.crowded:
@@ -250,7 +256,8 @@ class Engine:
             shutil.rmtree(kept, ignore_errors=True)
         order.update(scratch=str(kept), keeps_compiled=not self._rules.rounds)
         order.update(gpu_cache=self._rules.gpu_cache)
-        process = worker.open(task, log, self._rules.timeout_s)
+        has_code = any(file.is_file() for file in kept.rglob("*"))
+        process = worker.open(task, log, self._rules.timeout_s, compiles=not has_code)
         gpu = self._gpus.get(entrant.device)
         return heats.Cell(entrant, process, order, its_effort, Sensors(gpu.uuid) if gpu else None)
 

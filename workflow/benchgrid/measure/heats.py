@@ -10,17 +10,13 @@ from typing import Any, Sequence
 
 from benchgrid.cells import Status
 from benchgrid.measure import system
-from benchgrid.measure.effort import HOPELESS, Effort
+from benchgrid.measure.effort import HOPELESS, Effort, Turn
 from benchgrid.measure.processes import Process
 from benchgrid.measure.sensors import Sensors
 from benchgrid.measure.system import OtherWork, confine, thread_seconds, waiting_seconds
 from benchgrid.records import Entrant, Result
 
-# Caches and pools of threads take about ten calls to recover from the rivals' turns.
-_WARMING_CALLS, _LEAST_WARMING_S, _MOST_WARMING_S = 10, 0.003, 0.012
-_SAMPLING_S, _FEWEST_TURNS = 0.004, 3
-# Beside a call this long, refilling the caches is nothing, so its turn has no warming.
-LONG_CALL_S = 0.06
+_FEWEST_TURNS = 3
 # A call this slow averages out the short disturbances that more turns would guard against.
 SLOW_CALL_S = 0.25
 # A turn that lost more of its time than this to other programs has not been timed.
@@ -42,7 +38,7 @@ class Cell:
     first_call_s: float | None = None
     call_s: float = 0.0
     warming_s: float = 0.0
-    sampling_s: float = _SAMPLING_S
+    sampling_s: float = 0.0
     turns_due: int = 0
     # The threads that do its work, at most one for each CPU.
     threads: list[int] = field(default_factory=list)
@@ -55,12 +51,7 @@ class Cell:
     def warm_up(self, budget_s: float) -> None:
         pid, before = self.process.pid, thread_seconds(self.process.pid)
         self.call_s = self.process.ask("warm_up", budget_s=budget_s).get("call_s", 0.0)
-        self.sampling_s = min(_SAMPLING_S, budget_s / 5)
-        if self.call_s < LONG_CALL_S:
-            wanted_s = max(_WARMING_CALLS * self.call_s, _LEAST_WARMING_S)
-            self.warming_s = min(wanted_s, _MOST_WARMING_S, budget_s / 5)
-        turn_s = max(self.warming_s, self.call_s * bool(self.warming_s))
-        turn_s += max(self.sampling_s, self.call_s)
+        self.warming_s, self.sampling_s, turn_s = Turn.of(self.call_s, budget_s)
         fewest = 2 if self.call_s >= SLOW_CALL_S else _FEWEST_TURNS
         self.turns_due = max(fewest, int(self.effort.budget_s / turn_s)) if self.call_s else 0
         used = {one: spent - before.get(one, 0) for one, spent in thread_seconds(pid).items()}
@@ -127,8 +118,14 @@ class Cell:
             or None,
             **found,
         )
-        process.close()
         return dataclasses.replace(result, observed=worker.observed, imported={**process.imported})
+
+
+def close(cells: Sequence[Cell]) -> None:
+    for cell in (one for one in cells if one.process.ends_with_its_case):
+        cell.process.kill()
+    for cell in cells:
+        cell.process.close()
 
 
 def spare_the_hopeless(group: Sequence[Cell]) -> None:

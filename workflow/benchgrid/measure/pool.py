@@ -7,7 +7,7 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Iterable, Mapping, Sequence
 
 from benchgrid.measure import processes
 from benchgrid.measure.gpus import Gpu
@@ -24,6 +24,11 @@ class Pool:
         self._logs, self._memory_bytes, self._gpus = logs, memory_bytes, gpus
         self._workers: dict[tuple[str, str, int], processes.Worker] = {}
         self.importing_s = 0.0
+
+    def start(self, entrants: Iterable[Entrant]) -> None:
+        """Side by side. Each would otherwise be imported alone, when its first contest came."""
+        on_cpu = {one.environment: one for one in entrants if one.device == "cpu"}
+        self._take_distinct(list(on_cpu.values()), [], 0)
 
     def take(
         self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: int
@@ -59,8 +64,10 @@ class Pool:
             name = (entrant.environment, entrant.device)
             on_cpu = entrant.device == "cpu"  # a GPU's memory is scarce
             copies = min(_MOST_COPIES, 1 + queue // _CONTESTS_PER_COPY) if on_cpu else 1
-            for copy in range(copies + extra):
+            for copy in range(max(copies + extra, _MOST_COPIES * on_cpu)):
                 worker = self._workers.get((*name, copy))
+                if worker is None and copy >= copies + extra:
+                    return None  # though those that a longer queue started are still used
                 if worker is None or worker not in held or (worker.forks and on_cpu):
                     names.append((*name, copy))
                     break
@@ -82,6 +89,8 @@ class Pool:
         return processes.Worker(on_its_device(entrant, self._gpus), log, self._memory_bytes)
 
     def end(self) -> None:
+        for worker in self._workers.values():
+            worker.kill()
         while self._workers:
             self._workers.popitem()[1].end()
 

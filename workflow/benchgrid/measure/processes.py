@@ -124,13 +124,23 @@ class Process:
         """End it and all that it started, and wait until it has gone. Returns its exit code."""
         if self.channel.closed:
             return -signal.SIGKILL
-        self._signal(signal.SIGKILL)
+        self.kill()
         self.channel.close()
         return self.worker.reap(self.pid)
 
+    def kill(self) -> None:
+        """Without waiting, so that several can give back their memory at once. `end` follows."""
+        if not self.channel.closed:
+            self._signal(signal.SIGKILL)
+
+    @property
+    def ends_with_its_case(self) -> bool:
+        """A child does, and a worker that does not fork lives on."""
+        return self.pid != self.worker.pid or self.worker.is_for_one_case
+
     def close(self) -> None:
-        """Be done with its case. A child ends, and a worker that does not fork lives on."""
-        if self.pid != self.worker.pid or self.worker.is_for_one_case:
+        """Be done with its case."""
+        if self.ends_with_its_case:
             self.end()
         elif not self.channel.closed:
             self.worker.ask("release")
@@ -180,15 +190,14 @@ class Worker(Process):
     def __exit__(self, *_: object) -> None:
         self.end()
 
-    def open(self, task: Task, log: Path, timeout_s: float) -> Process:
+    def open(self, task: Task, log: Path, timeout_s: float, compiles: bool = True) -> Process:
         """A process for this case: a new child, or else this worker under another name."""
         log.parent.mkdir(parents=True, exist_ok=True)
         if self.forks and not self.failure and not system.IS_LINUX:
             return self._in_new_worker(task, log, timeout_s)
         self.spent_s, self.log = 0.0, log
-        self.ask(
-            "preload", source=task.source, name=task.case.workload, kind=task.kind, log=str(log)
-        )
+        workload = {"source": task.source, "name": task.case.workload, "kind": task.kind}
+        self.ask("preload", **workload, compiles=compiles, log=str(log))
         process = Process(self.pid, self.channel, log, self)
         if self.forks and not self.failure:
             ours, theirs = socket.socketpair()

@@ -43,6 +43,9 @@ class Service:
     def preload(self, source: str, name: str, kind: str) -> None:
         """Import, before a fork, what each child would otherwise import again for this workload."""
 
+    def start_compiler(self) -> None:
+        """Likewise, before the fork of a child that may compile."""
+
 
 class _Worker:
     def __init__(self, channel: Connection) -> None:
@@ -77,10 +80,12 @@ class _Worker:
             gc.enable()
         return {name: getattr(self._service, name) for name in ("forks", "may_stay", "observed")}
 
-    def preload(self, source: str, name: str, kind: str) -> None:
+    def preload(self, source: str, name: str, kind: str, compiles: bool) -> None:
         # Whatever fails here fails again in the cell, where it is recorded.
         with contextlib.suppress(Exception):
             self._service.preload(source, name, kind)
+            if compiles:
+                self._service.start_compiler()
         # Garbage that a call makes is its own cost, but the objects alive now are not.
         gc.freeze()
 

@@ -10,6 +10,7 @@ from typing import Any, Callable, ClassVar, Sequence
 import numba
 import numpy as np
 from numba.core.errors import NumbaError, NumbaPerformanceWarning, UnsupportedBytecodeError
+from numba.core.registry import cpu_target
 
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.numba import loops
@@ -125,9 +126,15 @@ class Numba(Backend):
             xp.default_float = self.real
             xp.default_complex = np.result_type(self.real, np.complex64).type
             self.maths = elementary(self.real)
-            # Nothing parallel: compiling that starts OpenMP, which does not survive a fork.
-            matrix = numba.typeof(np.empty((2, 2), self.real))
-            numba.njit((matrix,))(_library_calls)
+            # Loading compiled code needs this too, and each child would do it again.
+            cpu_target.target_context.refresh()
+
+    def start_compiler(self) -> None:
+        # Nothing parallel: compiling that starts OpenMP, which does not survive a fork.
+        matrix = numba.typeof(np.empty((2, 2), self.real))
+        _library_calls.compile((matrix,))
+        for series in vars(self.maths).values():
+            series.compile((matrix.dtype,))
 
     def keep_compiled_in(self, folder: str) -> None:
         keep_in(folder)
@@ -205,6 +212,7 @@ def _cause(error: Exception) -> str:
     return " ".join(line for line in lines if line and not line.startswith("Failed in"))[:300]
 
 
+@numba.njit
 def _library_calls(matrix: Any) -> Any:
     """Compiled once before the fork, so that no cell's first call pays for starting Numba."""
     vector = np.zeros(matrix.size, matrix.dtype)

@@ -42,10 +42,7 @@ def elementary(real: Any) -> Elementary:
     zero, half, one, two, saturated = map(real, (0, 0.5, 1, 2, 20))
     log2_e, ln2_high, ln2_low = map(real, (1 / math.log(2), _LN2_HIGH, _LN2_LOW))
     inlined = numba.njit(
-        (numba.from_dtype(np.dtype(real)),),
-        forceinline=True,
-        error_model="numpy",
-        fastmath={"contract", "nnan", "nsz"},
+        forceinline=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"}
     )
 
     @inlined
