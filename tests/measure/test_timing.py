@@ -51,6 +51,21 @@ def test_warm_up_lasts_while_each_call_faults_in_new_memory(clock, monkeypatch):
     assert samples == pytest.approx([0.017])
 
 
+@pytest.mark.parametrize(("call_s", "calls"), [(0.015, 18), (0.2, 9)])
+def test_only_quick_calls_wait_for_memory_that_grows_on_after_a_pause(
+    clock, monkeypatch, call_s, calls
+):
+    made = []
+
+    def run():
+        clock.now += call_s
+        made.append(0 if len(made) == 8 or len(made) >= 16 else 2**24)
+
+    monkeypatch.setattr(timing, "resident_bytes", lambda: sum(made))
+    sampler(Call(run, "eager"))
+    assert len(made) == calls
+
+
 def test_short_calls_are_batched(clock):
     warm = sampler(Call(clock.taking(1e-6), "eager"))
     assert warm.calls_per_sample >= 999

@@ -70,7 +70,15 @@ def _on_both(recipe: str) -> dict[str, str]:
 
 # By default iDeep's idle threads spin for 200 ms, in which NumPy's BLAS is up to 30 times slower.
 _IDEEP = {"KMP_BLOCKTIME": "1"}
-_MINPY = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}"}
+# MXNet allocates on a thread of its own, whose heaps of 64 MiB glibc unmaps once they are empty.
+# Once the first is full, each call would fault in a new one. The pad keeps them. It also stops glibc
+# from adapting the two thresholds, so they are set to where `settle_allocator` leaves them.
+_KEPT_HEAPS = {
+    "MALLOC_TOP_PAD_": str(2**26),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+}
+_MINPY = {"MXNET_SUBGRAPH_VERBOSE": "0", "MXNET_OMP_MAX_THREADS": "{threads}", **_KEPT_HEAPS}
 # One threaded copy from NumPy would start a second OpenMP team for good. See mxnet/spinning.py.
 # OpenBLAS's idle threads would spin into the next cell's samples: 2**22 cycles are about 1 ms.
 _MXNET = {**_MINPY, "MXNET_CPU_PARALLEL_SIZE": str(2**31 - 1), "OPENBLAS_THREAD_TIMEOUT": "22"}

@@ -19,6 +19,8 @@ _WARM_AFTER_S = 0.08
 # glibc reuses an aligned block only from the ninth call. Until then each call faults in new pages,
 # and is steadily slower than it will be.
 _MOST_GROWING_CALLS, _FAULTED_BYTES_PER_S = 9, 2e9
+# A framework that frees on another thread grows for twice as many, with pauses. Quick calls wait.
+_MOST_QUICK_GROWING_CALLS, _QUICK_GROWTH_S = 24, 0.5
 
 
 def time_calls(call: Call, count: int) -> float:
@@ -56,16 +58,17 @@ class Sampler:
         most = math.ceil(self._needs.most_calls / 4) if self._needs.most_calls else math.inf
         if self._call.setup:
             most = min(most, 20)  # untimed set-up can dwarf the call, and use up the budget
-        start, growing = time.perf_counter() - sum(times), False
-        while growing or not _warm(times, time.perf_counter() - start, budget_s):
+        start, grew = time.perf_counter() - sum(times), [False]
+        while True:
+            elapsed_s = time.perf_counter() - start
+            if _warm(times, elapsed_s, budget_s) and not _growing(grew, len(times), elapsed_s):
+                return min(times[-3:])
             resident = resident_bytes()
             times.append(self._sample())
             faulting_s = (resident_bytes() - resident) / _FAULTED_BYTES_PER_S
-            taken_s = times[-1] * self.calls_per_sample
-            growing = faulting_s > 0.02 * taken_s and len(times) < _MOST_GROWING_CALLS
+            grew.append(faulting_s > 0.02 * times[-1] * self.calls_per_sample)
             wanted = math.ceil(SAMPLE_S / max(min(times[-3:]), 1e-9))
             self.calls_per_sample = int(min(wanted, most, 30 * self.calls_per_sample))
-        return min(times[-3:])
 
     def turn(self, warming_s: float, sampling_s: float) -> list[float]:
         """The seconds a call of each sample. A turn finds the caches cold and threads asleep."""
@@ -93,6 +96,12 @@ class Sampler:
         if self._call.restore and due:
             self._call.restore()
             self._unrestored = 0
+
+
+def _growing(grew: Sequence[bool], samples: int, elapsed_s: float) -> bool:
+    if elapsed_s < _QUICK_GROWTH_S:
+        return any(grew[-2:]) and samples < _MOST_QUICK_GROWING_CALLS
+    return grew[-1] and samples < _MOST_GROWING_CALLS
 
 
 def _warm(times: Sequence[float], elapsed_s: float, budget_s: float) -> bool:
