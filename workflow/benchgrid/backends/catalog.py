@@ -71,8 +71,8 @@ def _on_both(recipe: str) -> dict[str, str]:
 # By default iDeep's idle threads spin for 200 ms, in which NumPy's BLAS is up to 30 times slower.
 _IDEEP = {"KMP_BLOCKTIME": "1"}
 # MXNet allocates on a thread of its own, whose heaps of 64 MiB glibc unmaps once they are empty.
-# Once the first is full, each call would fault in a new one. The pad keeps them. It also stops glibc
-# from adapting the two thresholds, so they are set to where `settle_allocator` leaves them.
+# Once the first is full, each call would fault in a new one. The pad keeps them. It also stops
+# glibc from adapting the two thresholds, so they are set to where `settle_allocator` leaves them.
 _KEPT_HEAPS = {
     "MALLOC_TOP_PAD_": str(2**26),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
