@@ -69,7 +69,6 @@ def test_ctrl_c_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp
         run.command(*PROFILE),
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as driver:
         try:
             wait_until(asked.exists)

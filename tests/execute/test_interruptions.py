@@ -79,8 +79,6 @@ def test_an_interrupted_run_leaves_no_worker_and_resumes(stalling, unfinished, s
             stdout=output,
             stderr=output,
             start_new_session=True,
-            # A shell that runs the tests in the background would have it ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
     try:
         wait_until((stalling.folder / "stalled").exists)

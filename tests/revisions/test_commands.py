@@ -151,8 +151,6 @@ def test_a_dirty_tree_with_an_extension_is_raced_and_left_untouched_even_by_ctrl
         suite.command("gate", "main"),
         stderr=subprocess.PIPE,
         text=True,
-        # A shell's background job ignores it, and so would its children.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as gate:
         assert "Building" in gate.stderr.readline()
         time.sleep(0.3)

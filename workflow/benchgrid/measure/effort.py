@@ -21,6 +21,8 @@ _HEATS_AT_PAR = 3.2
 # Caches and pools of threads take about ten calls to recover from the rivals' turns.
 _WARMING_CALLS, _LEAST_WARMING_S, _MOST_WARMING_S = 10, 0.003, 0.012
 _SAMPLING_S = 0.004
+# Waking and stopping a process, and the last sample of each part, which runs over.
+_TURN_OVERHEAD_S = 0.001
 # Beside a call this long, refilling the caches is nothing, so its turn has no warming.
 _LONG_CALL_S = 0.06
 
@@ -50,7 +52,8 @@ class Turn(NamedTuple):
             return cls(0, sampling_s, call_s)
         wanted_s = max(_WARMING_CALLS * call_s, _LEAST_WARMING_S)
         warming_s = min(wanted_s, _MOST_WARMING_S, budget_s / 5)
-        return cls(warming_s, sampling_s, max(warming_s, call_s) + max(sampling_s, call_s))
+        calling_s = max(warming_s, call_s) + max(sampling_s, call_s)
+        return cls(warming_s, sampling_s, calling_s + _TURN_OVERHEAD_S)
 
 
 def efforts(

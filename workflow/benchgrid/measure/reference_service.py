@@ -30,6 +30,7 @@ class ReferenceService(Service):
         is_plugin = plugins.is_plugin(source)
         usual = f"benchgrid.reference.{'network' if kind == 'network' else 'array'}"
         importlib.import_module(usual if is_plugin else find(source, name).reference_module)
+        importlib.import_module("numpy.ma")  # as np.quantile would, in each child
         sign_table()
 
     def fingerprint(self, case: dict[str, Any], source: str) -> dict[str, Any]:
