@@ -63,11 +63,11 @@ class Pool:
         for entrant in entrants:
             name = (entrant.environment, entrant.device)
             on_cpu = entrant.device == "cpu"  # a GPU's memory is scarce
-            copies = min(_MOST_COPIES, 1 + queue // _CONTESTS_PER_COPY) if on_cpu else 1
-            for copy in range(max(copies + extra, _MOST_COPIES * on_cpu)):
+            most = _MOST_COPIES if on_cpu else 1
+            repaid = min(most, 1 + queue // _CONTESTS_PER_COPY)
+            started = sum((*name, copy) in self._workers for copy in range(most))
+            for copy in range(max(repaid + extra, started)):
                 worker = self._workers.get((*name, copy))
-                if worker is None and copy >= copies + extra:
-                    return None  # though those that a longer queue started are still used
                 if worker is None or worker not in held or (worker.forks and on_cpu):
                     names.append((*name, copy))
                     break
