@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchgrid.measure.system import confine, usable_cpus
+from benchgrid.worker.system import confine, usable_cpus
 from tests.support import Run
 
 WORKLOADS = ["matmul", "gemm", "activation", "garch", "logistic_regression", "echo_state", "force"]

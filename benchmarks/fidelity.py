@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import standings
 from benchgrid.measure.engine import Engine
-from benchgrid.records import Entrant, Round, Rules, Variant
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Entrant, Round, Rules, Variant
 from benchgrid.results.rounds import estimate
 from tests.support import CPU_BACKENDS, Bench
 

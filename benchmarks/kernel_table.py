@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchgrid.errors import UserError
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import ROOT
 from benchgrid.results.tables import read_table
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.families import KERNELS

@@ -17,13 +17,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchgrid.cells import Case
 from benchgrid.measure import heats, processes
 from benchgrid.measure.effort import Effort
 from benchgrid.measure.first_calls import FirstCalls
 from benchgrid.measure.references import make_references
+from benchgrid.model.cells import Case
+from benchgrid.model.records import Contest, Rules
 from benchgrid.plan.config import load_config
-from benchgrid.records import Contest, Rules
 from tests.support import CPU_BACKENDS, Bench
 
 CASES = {

@@ -17,11 +17,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchgrid.execute.attempt import find_site, survey
+from benchgrid.model.records import Round, read_record
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.schedule import Schedule
 from benchgrid.plan.store import Store
-from benchgrid.records import Round, read_record
 from benchgrid.results.runs import gather_into
 from tests.support import Run
 

@@ -11,7 +11,7 @@ import itertools
 import sys
 import tempfile
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from benchgrid.workloads.base import all_workloads
 from tests.networks.frameworks import FRAMEWORKS, lacks
 from tests.support import Bench

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.results.rounds import combined_details
 from benchgrid.softmax import build_zipf_vocab, measure_matmul_costs, optimise_split
 from benchgrid.softmax.candidates import TIMED_FACTOR, timed_ends

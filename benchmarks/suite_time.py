@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchgrid.measure.system import available_memory_bytes
+from benchgrid.worker.system import available_memory_bytes
 from tests.support import WITH_CONDA, Run
 
 

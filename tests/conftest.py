@@ -6,7 +6,7 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-from benchgrid.measure import system
+from benchgrid.worker import system
 from tests.support import Bench, Run
 
 # Thousands of processes would each compile benchgrid anew, and some of them pandas.

@@ -10,17 +10,17 @@ import pytest
 
 from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Target
 from benchgrid.environments.build import build
-from benchgrid.errors import Unavailable
-from benchgrid.files import digest
-from benchgrid.locations import RECIPES, ROOT
 from benchgrid.measure.engine import Engine, cell_launch
 from benchgrid.measure.references import Folders
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable
+from benchgrid.model.files import digest
+from benchgrid.model.locations import RECIPES, ROOT
+from benchgrid.model.records import Contest, Entrant, Rules, Task
 from benchgrid.plan.config import as_yaml
-from benchgrid.records import Contest, Entrant, Rules, Task
 from benchgrid.results.tables import read_table
+from benchgrid.worker.system import usable_cpus
 from benchgrid.workloads.base import all_workloads
 
 # The workflow's own default, so that the tests and a run in the checkout share environments.

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchgrid import Unsupported
 from benchgrid.backends.numpy import Numpy
-from benchgrid.cells import Case, Target
-from benchgrid.measure.worker import Service
+from benchgrid.model.cells import Case, Target
+from benchgrid.worker.serving import Service
 from benchgrid.workloads.array import as_outputs
 from benchgrid.workloads.base import accepted_by, find
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchgrid.analysis.compare import compare, slower_than
 from benchgrid.commands import compare as command
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from tests.report.synthetic import cell, machine, summary, write_run
 
 

@@ -12,7 +12,7 @@ import scipy.sparse
 
 from benchgrid.callables.judging import Judge
 from benchgrid.callables.leaves import leaves_of
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 
 pytestmark = pytest.mark.quick
 

@@ -17,8 +17,8 @@ import scipy.sparse
 from nbclient import NotebookClient
 
 import benchgrid
-from benchgrid.errors import UserError
-from benchgrid.locations import PACKAGE
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import PACKAGE
 from tests.support import run_command
 
 BENCHGRID = [sys.executable, "-m", "benchgrid"]

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.families import FOUNDING
 from tests.support import CPU_BACKENDS

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Case, Status
+from benchgrid.worker.system import usable_cpus
 from tests.backends.expressions_plugin import EXPRESSIONS
 
 BACKENDS = ["chainer", "chainer-ideep", "mxnet", "minpy", "minpy-numpy"]

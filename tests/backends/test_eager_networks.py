@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from tests.networks.test_conformance import PLUGIN as TINY
 from tests.networks.test_conformance import tiny
 

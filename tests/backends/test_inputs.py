@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import Verdict, standings
-from benchgrid.records import Rules
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Rules
 from tests.support import CPU_BACKENDS
 
 PLUGIN = Path(__file__).with_name("inputs_plugin.py")

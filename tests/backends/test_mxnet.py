@@ -2,9 +2,9 @@ import statistics
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Case, Status
 from benchgrid.measure.heats import Cell
-from benchgrid.records import Rules
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Rules
 
 PLUGIN = Path(__file__).with_name("mxnet_threads_plugin.py")
 

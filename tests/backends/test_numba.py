@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Case, Status
+from benchgrid.worker.system import usable_cpus
 
 PLUGIN = Path(__file__).with_name("numba_plugin.py")
 

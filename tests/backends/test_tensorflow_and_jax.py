@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Case, Status
+from benchgrid.worker.system import usable_cpus
 
 PLUGINS = [Path(__file__).parent / "plugins" / "whole_namespace.py"]
 MODES = {"jax": "jit", "tensorflow": "graph", "tensorflow-eager": "eager", "tensorflow-xla": "jit"}

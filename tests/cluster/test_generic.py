@@ -8,7 +8,7 @@ import pytest
 
 from benchgrid.execute import batch_systems, pbs
 from benchgrid.execute.cluster import Cluster
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 from tests.execute.test_interruptions import wait_until
 
 PROFILE = ["--profile", ROOT / "workflow/profiles/generic", "--seconds-between-status-checks", 1]

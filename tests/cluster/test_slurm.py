@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.locations import ROOT
-from benchgrid.measure.system import total_memory_bytes
+from benchgrid.model.locations import ROOT
 from benchgrid.results.schema import CELL_COLUMNS
+from benchgrid.worker.system import total_memory_bytes
 from tests.execute.test_interruptions import PLUGIN as STALLING
 from tests.support import WITH_CONDA, Run, environment_folder, run_command
 

@@ -5,7 +5,7 @@ import pytest
 
 from benchgrid.data import table
 from benchgrid.data.returns import read
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 pytestmark = pytest.mark.quick
 PRICES = np.diff(np.log([1000.5, 1010.25, 990.0]))

@@ -6,13 +6,13 @@ import json
 import pytest
 
 from benchgrid.backends.catalog import BUILT_IN
-from benchgrid.cells import Case, Status
-from benchgrid.errors import UserError
-from benchgrid.files import file_digest
-from benchgrid.locations import ROOT
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import file_digest
+from benchgrid.model.locations import ROOT
+from benchgrid.model.records import Rules, Variant
 from benchgrid.plan.config import load_config, read_yaml
 from benchgrid.plan.plan import make_plan
-from benchgrid.records import Rules, Variant
 from tests.support import WITH_CONDA, Run, environment_folder, run_command
 
 PLUGIN = """

@@ -5,7 +5,7 @@ import shutil
 
 import pandas as pd
 
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 from tests.support import Run, run_command
 
 

@@ -5,13 +5,13 @@ import sys
 import pytest
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Case, Target
 from benchgrid.execute.roofs import measure_disturbed_roofs, measure_roofs
-from benchgrid.files import read_json, write_json
 from benchgrid.measure.engine import cell_launch
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.files import read_json, write_json
+from benchgrid.model.records import Entrant
 from benchgrid.plan.store import Store
-from benchgrid.records import Entrant
+from benchgrid.worker.system import usable_cpus
 from tests.support import Bench
 
 pytestmark = pytest.mark.quick

@@ -8,7 +8,7 @@ import pytest
 
 from benchgrid.environments.build import build
 from benchgrid.environments.interpreter import Places
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 from benchgrid.results.schema import FORMAT_KEY
 from tests.support import CONDA_PREFIX, WITH_CONDA, Run, environment_folder, run_command
 

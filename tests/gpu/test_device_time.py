@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchgrid.records import Rules
+from benchgrid.model.records import Rules
 from benchgrid.results.rounds import combine_rounds
 from tests.gpu.test_honest_times import MATMUL, PLUGIN
 

@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchgrid.locations import PACKAGE
 from benchgrid.measure.noise import sources_of_noise
+from benchgrid.model.locations import PACKAGE
 from tests.support import CONDA_PREFIX, environment_folder
 
 DOUBLES = Path(__file__).with_name("doubles")

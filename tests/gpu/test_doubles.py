@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from tests.backends.test_contract import small_cases
 
 DOUBLES = Path(__file__).with_name("doubles")

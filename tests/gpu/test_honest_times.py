@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.base import all_workloads
 
 pytestmark = pytest.mark.quick

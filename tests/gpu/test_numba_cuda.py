@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from benchgrid import launch
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from benchgrid.workloads.activation import FUNCTIONS
 from tests.support import environment_folder
 

@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from benchgrid.cells import Case, Status
-from benchgrid.locations import PACKAGE
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.locations import PACKAGE
 from tests.gpu.test_honest_times import MATMUL
 from tests.support import environment_folder, run_command
 
@@ -14,7 +14,7 @@ from tests.support import environment_folder, run_command
 def in_environment(recipe, code, **variables):
     """The last line that the code prints."""
     python = environment_folder(recipe) / "bin" / "python"
-    start = "import numpy as np\nfrom benchgrid.cells import Target\n"
+    start = "import numpy as np\nfrom benchgrid.model.cells import Target\n"
     variables["PYTHONPATH"] = os.pathsep.join(
         [str(PACKAGE.parent), variables.get("PYTHONPATH", "")]
     )
@@ -53,7 +53,7 @@ def test_pytorch_names_the_driver_and_the_compiler_that_it_lacks(driver, tmp_pat
     code = """
     import torch
     from benchgrid.backends.pytorch import Pytorch, PytorchCompile
-    from benchgrid.errors import Unavailable
+    from benchgrid.model.errors import Unavailable
     torch.version.cuda, reasons = "13.0", []
     for attempt in (lambda: Pytorch(Target("gpu")).start(), lambda: PytorchCompile(Target("gpu"))):
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from benchgrid.records import Rules
+from benchgrid.model.records import Rules
 from benchgrid.results.rounds import combine_rounds
 from tests.gpu.test_honest_times import MATMUL, PLUGIN
 from tests.support import run_command

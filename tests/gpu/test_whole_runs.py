@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from benchgrid.locations import PACKAGE
+from benchgrid.model.locations import PACKAGE
 from tests.gpu.test_doubles import DOUBLES
 from tests.support import run_command
 

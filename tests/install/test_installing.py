@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 from tests.support import Run, environment_folder, run_command
 
 # Nothing of the checkout or of the driver environment may be within reach.

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchgrid.cells import Status
 from benchgrid.judge import standings as judge
 from benchgrid.judge.intervals import anytime_reach, weighted_moments
-from benchgrid.records import Contest, Entrant, Launch, Result, Round, Rules
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Contest, Entrant, Launch, Result, Round, Rules
 
 pytestmark = pytest.mark.quick
 AUTO = Rules(None, 0.1, 1200, 0.06, 60)

@@ -8,8 +8,8 @@ from scipy import stats
 from benchgrid.analysis import winners
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.verdicts import named_verdicts
-from benchgrid.judge.unpaired import contrast, holm, own_noise
 from benchgrid.results.rounds import estimate
+from benchgrid.stats.unpaired import contrast, holm, own_noise
 from tests.report import synthetic
 from tests.report.synthetic import cell, noisy_cell, summary
 

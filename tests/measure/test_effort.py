@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchgrid.cells import Status
 from benchgrid.measure.effort import efforts
-from benchgrid.records import Entrant, Result, Round, Rules
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Entrant, Result, Round, Rules
 
 pytestmark = pytest.mark.quick
 AUTO = Rules(None, 0.1, 1200, 0.06, 60)

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from benchgrid import plugins
-from benchgrid.cells import Case, Status
-from benchgrid.measure.system import usable_cpus
-from benchgrid.records import Rules
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Rules
+from benchgrid.worker.system import usable_cpus
 
 PLUGIN = Path(__file__).with_name("faulty_backends.py")
 SIDES = plugins.load(str(PLUGIN)).SIDES

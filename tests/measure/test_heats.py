@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
 from benchgrid.judge.standings import standings
-from benchgrid.measure import processes, system
+from benchgrid.measure import processes
 from benchgrid.measure.engine import Engine
 from benchgrid.measure.heats import Cell, drop_disturbed
-from benchgrid.records import Rules
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Rules
+from benchgrid.worker import system
 
 pytestmark = pytest.mark.quick
 PLUGIN = Path(__file__).with_name("diary_backend.py")
@@ -149,7 +150,7 @@ def test_first_calls_that_need_one_core_go_side_by_side_unless_rounds_are_fixed(
     race, monkeypatch, rounds
 ):
     monkeypatch.setattr("benchgrid.measure.first_calls._WATCHED_S", 0.01)
-    monkeypatch.setattr("benchgrid.measure.system.physical_cores", lambda _: 2)
+    monkeypatch.setattr("benchgrid.worker.system.physical_cores", lambda _: 2)
     rules = Rules(rounds, 0.1, 0, 0.01, 60)
     raced, lines = race([3, 4, 5], rules, threads=2, a={"COMPILE_S": 0.2})
     steps = [line.what for line in lines if line.what.startswith("compil")][:6]
@@ -160,7 +161,7 @@ def test_first_calls_that_need_one_core_go_side_by_side_unless_rounds_are_fixed(
 
 def test_a_first_call_that_waited_for_a_core_has_no_time(race, monkeypatch):
     monkeypatch.setattr("benchgrid.measure.first_calls._WATCHED_S", 0.01)
-    monkeypatch.setattr("benchgrid.measure.system.physical_cores", lambda _: 2)
+    monkeypatch.setattr("benchgrid.worker.system.physical_cores", lambda _: 2)
     rules = Rules(None, 0.1, 0, 0.01, 60)
     raced, _ = race([3, 4, 5], rules, threads=2, a={"COMPILE_S": 0.2, "ON_ONE_CPU": 1})
     assert [its[0].results["a"].first_call_s is None for its in raced] == [False, True, True]

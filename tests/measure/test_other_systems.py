@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 import benchgrid
-from benchgrid.cells import Case, Status
-from benchgrid.measure import machine, processes, system
+from benchgrid.measure import machine, processes
+from benchgrid.model.cells import Case, Status
+from benchgrid.worker import system
 from tests.measure.test_faults import PLUGIN, SIDES, matmul
 
 

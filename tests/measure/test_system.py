@@ -1,6 +1,6 @@
 import pytest
 
-from benchgrid.measure import system
+from benchgrid.worker import system
 
 pytestmark = pytest.mark.quick
 

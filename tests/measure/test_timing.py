@@ -3,8 +3,8 @@
 import pytest
 
 from benchgrid.backends.base import Call
-from benchgrid.measure import timing
 from benchgrid.trials.base import Needs
+from benchgrid.worker import timing
 
 pytestmark = pytest.mark.quick
 

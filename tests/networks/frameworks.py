@@ -1,6 +1,6 @@
 """The backends that run networks, and what they must agree on."""
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 
 FRAMEWORKS = [
     "pytorch",

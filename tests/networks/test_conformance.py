@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from benchgrid import plugins
-from benchgrid.cells import Case
 from benchgrid.measure.references import make_references
-from benchgrid.measure.saved_arrays import load_arrays
-from benchgrid.records import Rules
+from benchgrid.model.cells import Case
+from benchgrid.model.records import Rules
+from benchgrid.worker.saved_arrays import load_arrays
 from tests.networks.frameworks import FRAMEWORKS, failures
 from tests.networks.tiny_networks import NETWORKS
 

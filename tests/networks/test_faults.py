@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchgrid import plugins
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 
 PLUGIN = Path(__file__).with_name("faulty_pytorch.py")
 FAULTS = plugins.load(str(PLUGIN)).FAULTS

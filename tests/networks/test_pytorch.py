@@ -1,6 +1,6 @@
 """What is particular to the PyTorch backend."""
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from tests.networks.frameworks import failures
 
 

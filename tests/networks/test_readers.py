@@ -8,9 +8,9 @@ import struct
 import numpy as np
 import pytest
 
-from benchgrid.cells import Case
 from benchgrid.data import cifar10, mnist
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.base import all_workloads
 
 pytestmark = pytest.mark.quick

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchgrid.cells import Case, Status
 from benchgrid.data import mnist
+from benchgrid.model.cells import Case, Status
 from benchgrid.workloads.networks.mnist_mlp import BUNDLED_FILE
 from tests.networks.frameworks import FRAMEWORKS, failures
 

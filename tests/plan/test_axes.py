@@ -1,9 +1,9 @@
 import pytest
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
+from benchgrid.model.records import Task, converter
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
-from benchgrid.records import Task, converter
 from benchgrid.workloads.base import find
 
 pytestmark = pytest.mark.quick

@@ -2,8 +2,8 @@ import pytest
 
 from benchgrid import cli
 from benchgrid.backends.catalog import all_backends
-from benchgrid.errors import UserError
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import ROOT
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.variants import variants_of

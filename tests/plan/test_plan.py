@@ -1,11 +1,11 @@
 import pytest
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.errors import UserError
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import ROOT
+from benchgrid.model.records import converter
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import Plan, make_plan
-from benchgrid.records import converter
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.families import FOUNDING
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchgrid.backends.numpy import Numpy
-from benchgrid.cells import Case, Target
+from benchgrid.model.cells import Case, Target
 from benchgrid.reference.array import compute
 from benchgrid.trials.array import ArrayTrial
 from benchgrid.workloads.array import ArrayWorkload

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 from benchgrid.reference import comparison
 from benchgrid.reference.precision import as_held_in
 from tests.reference.checking import checked

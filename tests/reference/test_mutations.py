@@ -9,8 +9,8 @@ import pytest
 
 from benchgrid.backends.base import Call
 from benchgrid.backends.numpy import Numpy
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Wrong
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Wrong
 from benchgrid.plan import grids
 from benchgrid.reference.network_forward import Pass
 from benchgrid.workloads.array import as_outputs

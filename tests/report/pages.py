@@ -7,8 +7,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from benchgrid.cells import Case, Status
-from benchgrid.records import Contest, Entrant, Result, Round, Rules, Task, Variant
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Contest, Entrant, Result, Round, Rules, Task, Variant
 from benchgrid.report import history, overview, roofline, trust, workloads
 from benchgrid.report.context import Report
 from benchgrid.report.page import write_report

@@ -3,7 +3,7 @@ import argparse
 import pytest
 
 from benchgrid.commands import merge as command
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.results.runs import merge
 from benchgrid.results.tables import read_tables
 from tests.report.synthetic import cell, write_run

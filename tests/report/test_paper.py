@@ -11,7 +11,7 @@ from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.selection import Choice, select
 from benchgrid.cli import main
 from benchgrid.commands import figure
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.report.palette import looks
 from benchgrid.report.poster import draw_figure
 from benchgrid.results.tables import read_tables, write_tables

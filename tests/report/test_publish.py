@@ -9,8 +9,8 @@ import nbformat
 import pandas as pd
 import pytest
 
-from benchgrid.errors import UserError
-from benchgrid.locations import PACKAGE
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import PACKAGE
 from benchgrid.report.privacy import Redactor
 from benchgrid.report.site import publish
 from benchgrid.results.history import write_history

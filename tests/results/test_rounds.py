@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from benchgrid.cells import Status
-from benchgrid.records import Result
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Result
 from benchgrid.results.rounds import combine_rounds, estimate
 from benchgrid.results.schema import SUMMARY
 from benchgrid.results.tables import read_table, read_tables, write_tables

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from benchgrid.cli import main
-from benchgrid.files import file_digest
+from benchgrid.model.files import file_digest
 from benchgrid.results.history import read_history
 from tests.revisions.libraries import Library, Suite
 

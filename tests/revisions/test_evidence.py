@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from benchgrid.cells import Status
 from benchgrid.measure import heats
-from benchgrid.records import Result
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Result
 from benchgrid.revisions.evidence import MOST_ROUNDS, Evidence, estimate
 from benchgrid.revisions.races import Race
-from benchgrid.revisions.steps import suspects
+from benchgrid.stats.steps import suspects
 
 CASES, LIMIT, SAME = 20, 1.05, 1.1
 NOISES = {

@@ -6,7 +6,7 @@ import pytest
 
 from benchgrid.environments.build import build
 from benchgrid.environments.repository import Repository
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 from benchgrid.plan.config import read_yaml
 from tests.revisions.libraries import PYPROJECT, Library
 from tests.support import CONDA_PREFIX, WITH_CONDA, environment_folder, run_command

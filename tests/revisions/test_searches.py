@@ -6,11 +6,11 @@ import random
 
 import pytest
 
-from benchgrid.cells import Case, Status
 from benchgrid.environments.repository import Repository
 from benchgrid.measure.machine import this_machine
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.records import Contest, Entrant, Result, Rules, Task
 from benchgrid.plan.config import Config
-from benchgrid.records import Contest, Entrant, Result, Rules, Task
 from benchgrid.revisions.arena import Arena
 from benchgrid.revisions.bisect import Bisection
 from benchgrid.revisions.bisect_text import first_bad, outcome_text

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from benchgrid.cli import main
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.softmax.counts import read_corpus, read_counts
 from tests.softmax.tables import table_of
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy.special import log_softmax
 
-from benchgrid.cells import Case, Status
 from benchgrid.cli import main
+from benchgrid.model.cells import Case, Status
 from benchgrid.namespace import Namespace
 from benchgrid.workloads.base import all_workloads
 from tests.support import CPU_BACKENDS

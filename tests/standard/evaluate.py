@@ -11,8 +11,8 @@ import warnings
 
 import numpy as np
 
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unsupported, describe
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unsupported, describe
 
 
 def packed(array):

@@ -11,7 +11,7 @@ import array_api_strict
 import numpy as np
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.locations import PACKAGE
+from benchgrid.model.locations import PACKAGE
 from benchgrid.namespace.standard import VERSION
 from tests.standard import evaluate
 from tests.standard.cases import draw_calls

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.cells import Case, Status
+from benchgrid.model.cells import Case, Status
 from tests.workloads.tiny import kernel_cases
 
 PLUGINS = [Path(__file__).with_name("loops_plugin.py")]

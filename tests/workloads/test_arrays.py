@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.namespace import Namespace
 from benchgrid.plan import grids
 from benchgrid.workloads import force, garch

@@ -5,9 +5,9 @@ import dataclasses
 import pytest
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Status
 from benchgrid.measure.engine import Engine
-from benchgrid.records import Rules, Variant
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Rules, Variant
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.implementations import NATIVE, PORTABLE, implementations_in
 from tests.workloads.tiny import cases_in, kernel_cases

@@ -13,7 +13,7 @@ import pytest
 
 from benchgrid.backends.catalog import all_backends
 from benchgrid.backends.numpy import Numpy
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.families import KERNELS
 from benchgrid.workloads.implementations import implementations_in

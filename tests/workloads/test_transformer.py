@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from benchgrid.backends.numpy import Numpy
-from benchgrid.cells import Case, Target
-from benchgrid.errors import UserError, Wrong
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import UserError, Wrong
 from benchgrid.reference.array import compute
 from benchgrid.reference.precision import as_held_in
 from benchgrid.workloads.base import all_workloads

@@ -1,6 +1,6 @@
 """A tiny case of each kernel, and of each part of the transformer."""
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.families import KERNELS
 

@@ -10,7 +10,7 @@ from typing import Any
 from benchgrid import plugins as _plugins
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.catalog import backend
-from benchgrid.errors import Unavailable, Unsupported
+from benchgrid.model.errors import Unavailable, Unsupported
 from benchgrid.namespace import Namespace
 from benchgrid.workloads.array import workload
 from benchgrid.workloads.implementations import implementation

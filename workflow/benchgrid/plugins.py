@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from benchgrid.files import digest
+from benchgrid.model.files import digest
 
 _loading: list[str] = []
 

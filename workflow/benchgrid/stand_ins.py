@@ -12,7 +12,7 @@ import sys
 import types
 from typing import Any, Collection, Iterator
 
-from benchgrid.measure.imports import is_the_users
+from benchgrid.worker.imports import is_the_users
 
 
 class NeedsProject(ImportError):

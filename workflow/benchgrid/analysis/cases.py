@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from benchgrid.analysis.units import counted, number
-from benchgrid.judge.unpaired import pooled_noise
 from benchgrid.results.verdicts import CALLABLES, set_aside
+from benchgrid.stats.unpaired import pooled_noise
 
 # A cell whose rounds differ by more than about 10% is flagged.
 NOISY_LOG_SD = 0.1

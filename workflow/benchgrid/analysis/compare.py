@@ -10,11 +10,11 @@ import pandas as pd
 
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.machines import entries, packages
-from benchgrid.errors import UserError
 from benchgrid.judge.standings import SMALLEST_RATIO
-from benchgrid.judge.unpaired import contrast, holm, own_noise
+from benchgrid.model.errors import UserError
 from benchgrid.results.schema import CELL_COLUMNS
 from benchgrid.results.verdicts import CALLABLES
+from benchgrid.stats.unpaired import contrast, holm, own_noise
 
 # The chance that equal runs show any change at all, however many cells they have.
 _LEVEL = 0.05

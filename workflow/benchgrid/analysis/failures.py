@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from benchgrid.cells import Status
+from benchgrid.model.cells import Status
 
 # What needs attention comes before what merely does not apply.
 STATUS_ORDER = [

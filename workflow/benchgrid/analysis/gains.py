@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchgrid.analysis.cases import CASE, CONTEST
-from benchgrid.judge.unpaired import TIMING, beats, contrast
+from benchgrid.stats.unpaired import TIMING, beats, contrast
 
 BEST_OF_EACH = "fastest on each"
 EAGER_MODES = ["eager", "native+eager"]

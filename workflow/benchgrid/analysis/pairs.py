@@ -12,13 +12,13 @@ import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from benchgrid.cells import Status
 from benchgrid.judge import standings as judge
 from benchgrid.judge.standings import Gap, Standings
-from benchgrid.judge.unpaired import TIMING, beats, contrast
-from benchgrid.records import Result, Round, Rules
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Result, Round, Rules
 from benchgrid.results.schema import ROW_COLUMNS
 from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, set_aside
+from benchgrid.stats.unpaired import TIMING, beats, contrast
 
 # How a cell stands against a faster one. An outclassed one is far behind after its only round.
 UNDECIDED, CLOSE, BEATEN, OUTCLASSED = range(4)

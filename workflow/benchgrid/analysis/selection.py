@@ -14,7 +14,7 @@ import pandas as pd
 from benchgrid.analysis import units
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.pairs import Pairs
-from benchgrid.errors import UserError, did_you_mean
+from benchgrid.model.errors import UserError, did_you_mean
 from benchgrid.results.tables import Tables
 from benchgrid.results.verdicts import set_aside
 

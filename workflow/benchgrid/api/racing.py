@@ -17,14 +17,14 @@ from benchgrid.callables.judging import leaves_of_each, precision_of
 from benchgrid.callables.names import named_functions
 from benchgrid.callables.order import Order, make_arguments
 from benchgrid.callables.parcels import pack, unpack
-from benchgrid.cells import Case
-from benchgrid.errors import UserError, describe
-from benchgrid.execute.locks import machine_to_ourselves
 from benchgrid.measure.engine import Engine, Progress
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.measure.references import Folders
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError, describe
+from benchgrid.model.records import Contest, Entrant, Launch, Rules, Task, Variant
 from benchgrid.plan.config import checked_values
-from benchgrid.records import Contest, Entrant, Launch, Rules, Task, Variant
+from benchgrid.tournament.locks import machine_to_ourselves
 from benchgrid.workloads.axes import as_lists, read_axis
 from benchgrid.workloads.base import Work
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from benchgrid.api.result import Result, load
-from benchgrid.errors import UserError
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import ROOT
 from benchgrid.plan.config import load_config, plain
 
 

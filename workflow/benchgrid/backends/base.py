@@ -12,9 +12,9 @@ from typing import Any, Callable, ClassVar, Mapping, Sequence
 
 import numpy as np
 
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unsupported, describe
 from benchgrid.layout import c_ordered_copy, copy_as_made, steps_of
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unsupported, describe
 from benchgrid.namespace import Array, Namespace
 
 _OUT_OF_MEMORY = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Callable, Mapping, Sequence
 
 from benchgrid import plugins
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import ctypes
 import functools
 from typing import Any
 
-from benchgrid.errors import Unavailable
+from benchgrid.model.errors import Unavailable
 
 # By CUDA's major version, on Linux.
 _OLDEST_DRIVER = {11: 450, 12: 525, 13: 580}

@@ -8,7 +8,7 @@ from typing import Tuple
 import numpy as np
 
 from benchgrid.backends.base import Call
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight
 

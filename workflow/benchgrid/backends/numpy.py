@@ -8,8 +8,8 @@ from typing import Any, Callable, ClassVar, Sequence
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unavailable
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array, Namespace
 from benchgrid.workloads.garch import LOG_TWO_PI
 

@@ -8,8 +8,8 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unsupported
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array, Namespace
 
 

@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator, Sequence
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.errors import Unsupported, describe
+from benchgrid.model.errors import Unsupported, describe
 
 NO_BACKWARD = "a CUDA graph holds a whole call, so it cannot time the backward pass alone"
 

@@ -11,7 +11,7 @@ from benchgrid import plugins
 from benchgrid.callables.names import named_functions
 from benchgrid.callables.order import make_arguments
 from benchgrid.callables.parcels import pack
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.workloads.base import Work, Workload, register
 
 # The planner cannot make the inputs, to see their size.

@@ -15,11 +15,11 @@ from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
 from benchgrid.callables.parcels import pack, unpack
 from benchgrid.callables.trial import CallableTrial
-from benchgrid.cells import Case, Target
-from benchgrid.files import atomically
-from benchgrid.measure.cell import CellService
-from benchgrid.measure.system import usable_cpus
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.files import atomically
 from benchgrid.trials.base import Trial
+from benchgrid.worker.cell import CellService
+from benchgrid.worker.system import usable_cpus
 from benchgrid.workloads.base import find
 
 _REFERENCE = "reference"

@@ -8,7 +8,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from benchgrid.callables.leaves import LABELS, Leaves, leaves_of
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 from benchgrid.reference.comparison import answer, compare
 from benchgrid.reference.precision import EPSILON, as_held_in, tolerance
 from benchgrid.reference.rounding import allowance, scales_of

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 
 def named_functions(entrants: Any) -> dict[str, Callable[..., Any]]:

@@ -16,10 +16,10 @@ from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
 from benchgrid.callables.parcels import pack, unpack
 from benchgrid.callables.trial import CallableTrial
-from benchgrid.cells import Case, Target
-from benchgrid.files import atomically
-from benchgrid.measure.cell import CellService
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.files import atomically
 from benchgrid.trials.base import Trial
+from benchgrid.worker.cell import CellService
 
 
 class CallableService(CellService):

@@ -18,10 +18,10 @@ from benchgrid.callables.laziness import finished, laziness_of
 from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
 from benchgrid.callables.parcels import Cached, pack, unpack
-from benchgrid.errors import Wrong
-from benchgrid.measure.imports import is_the_users
+from benchgrid.model.errors import Wrong
 from benchgrid.trials.array import VIEW
 from benchgrid.trials.base import Finding, Trial
+from benchgrid.worker.imports import is_the_users
 
 # A repeated call this many times as fast as one on new inputs did not do the work.
 _REMEMBERED = 20

@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 import logging
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.revisions.options import add_run_arguments, add_threshold, arena_of
 
 

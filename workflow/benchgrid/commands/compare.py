@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.revisions.options import percentage
 
 

@@ -25,22 +25,22 @@ from typing import Iterator
 
 from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import Target
 from benchgrid.environments.build import built_folder
-from benchgrid.errors import UserError
 from benchgrid.execute.attempt import build_recipe, find_site
-from benchgrid.execute.locks import machine_to_ourselves
 from benchgrid.execute.self_test import SelfTest
-from benchgrid.files import atomically
-from benchgrid.measure import system
 from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.gpus import Gpu, other_users, visible_gpus, why_no_gpu
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.noise import sources_of_noise
 from benchgrid.measure.processes import Worker
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically
+from benchgrid.model.records import converter
 from benchgrid.plan.config import Config, load_config
 from benchgrid.plan.plan import Environment, make_plan
-from benchgrid.records import converter
+from benchgrid.tournament.locks import machine_to_ourselves
+from benchgrid.worker import system
 
 _OLDEST_CONDA = (24, 7, 1)
 

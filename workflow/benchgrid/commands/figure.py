@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 if TYPE_CHECKING:
     from benchgrid.analysis.selection import Selection

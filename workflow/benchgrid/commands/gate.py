@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from benchgrid.analysis.plain import terminal_text
 from benchgrid.commands.compare import add_verdict_arguments
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.revisions.options import add_run_arguments, arena_of
 
 

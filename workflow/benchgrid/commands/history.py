@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, Any
 
 from benchgrid.analysis.plain import terminal_text, text_table
 from benchgrid.analysis.units import counted, interval, ratio
-from benchgrid.errors import UserError
-from benchgrid.locations import REPORTS
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import REPORTS
 from benchgrid.revisions.options import add_run_arguments, add_threshold, arena_of
 
 if TYPE_CHECKING:

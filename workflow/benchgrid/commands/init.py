@@ -6,8 +6,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchgrid.errors import UserError
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import UserError
+from benchgrid.model.locations import ROOT
 
 _STARTER = ROOT / "config" / "starter"
 

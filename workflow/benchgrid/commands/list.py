@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.errors import UserError, did_you_mean
+from benchgrid.model.errors import UserError, did_you_mean
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import load_plugins
 from benchgrid.workloads.axes import as_lists

@@ -14,11 +14,11 @@ import argparse
 from pathlib import Path
 
 from benchgrid.execute import attempt
-from benchgrid.execute.locks import claim_run_folder
 from benchgrid.execute.progress import show_progress
 from benchgrid.execute.shard import measure_shard
 from benchgrid.plan.config import enter_run
 from benchgrid.plan.plan import make_plan
+from benchgrid.tournament.locks import claim_run_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from benchgrid.locations import REPORTS
+from benchgrid.model.locations import REPORTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

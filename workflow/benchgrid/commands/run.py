@@ -17,7 +17,7 @@ import argparse
 import os
 import sys
 
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 
 PASSES_ARGUMENTS_ON = True
 _SHIPPED_PROFILES = ROOT / "workflow" / "profiles"

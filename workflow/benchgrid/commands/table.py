@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 from benchgrid.commands.figure import add_choices, chosen
-from benchgrid.errors import UserError
-from benchgrid.files import atomically
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically
 
 _FORMATS = {".md": "markdown", ".tex": "latex", ".csv": "csv"}
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchgrid.data.image_files import checked_labels, files_in, one_folder
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 SHAPE = (3, 32, 32)
 PIXELS = 3 * 32 * 32

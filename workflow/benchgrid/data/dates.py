@@ -12,7 +12,7 @@ from typing import Callable
 import numpy as np
 
 from benchgrid.data.table import Table, is_missing, spelling
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 # In order of preference, since a time beside a date is only part of it.
 DATE_NAMES = ("date", "datetime", "timestamp", "day", "datum", "time")

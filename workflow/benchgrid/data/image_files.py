@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 CLASSES = 10
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchgrid.data.image_files import checked_labels, files_in, one_folder
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 _SHAPES = {"images": (28, 28), "labels": ()}
 _PARTS = {"train": "train", "test": "t10k"}

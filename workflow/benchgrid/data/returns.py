@@ -9,7 +9,7 @@ import numpy as np
 
 from benchgrid.data.dates import DATE_NAMES, date_columns, time_order
 from benchgrid.data.table import Table, is_missing, read_table, spelling
-from benchgrid.errors import UserError, did_you_mean
+from benchgrid.model.errors import UserError, did_you_mean
 
 # In order of preference.
 _RETURN_NAMES = ("returns", "return", "ret", "logreturns", "logreturn", "logret", "dailyreturn")

@@ -13,7 +13,7 @@ from typing import Collection, Sequence
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 MOST_BYTES = 50 * 2**20
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-", "--", "nd", "#na"}

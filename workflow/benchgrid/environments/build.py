@@ -13,9 +13,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchgrid.errors import Unavailable
-from benchgrid.files import digest, read_json, write_json
-from benchgrid.locations import ROOT
+from benchgrid.model.errors import Unavailable
+from benchgrid.model.files import digest, read_json, write_json
+from benchgrid.model.locations import ROOT
 
 
 def _note(recipe: Path, conda_prefix: Path) -> Path:

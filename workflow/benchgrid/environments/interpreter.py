@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping
 
-from benchgrid.errors import Unavailable
-from benchgrid.files import file_digest, read_json
+from benchgrid.model.errors import Unavailable
+from benchgrid.model.files import file_digest, read_json
 
 _ACTIVATE = 'for f in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$f" >&2; done; env -0'
 _DESCRIBE = "import json, sys; print(json.dumps([sys.base_prefix, sys.prefix, sys.path[1:]]))"

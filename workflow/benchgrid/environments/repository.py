@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
 
-from benchgrid.errors import UserError
-from benchgrid.files import digest, file_digest
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import digest, file_digest
 
 # A hook's variables would point our commands at the user's index.
 _PLACING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")

@@ -21,9 +21,9 @@ from typing import Iterable, Mapping, Sequence
 from benchgrid import launch
 from benchgrid.environments.interpreter import entering
 from benchgrid.environments.repository import Repository, Revision, without_placing
-from benchgrid.errors import Unavailable, UserError
-from benchgrid.files import check_disk, digest, file_digest, read_json, write_json
-from benchgrid.locations import RESULTS
+from benchgrid.model.errors import Unavailable, UserError
+from benchgrid.model.files import check_disk, digest, file_digest, read_json, write_json
+from benchgrid.model.locations import RESULTS
 
 REVISIONS = RESULTS / "revisions"
 _COMPILING = ("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "LDFLAGS", "RUSTFLAGS")

@@ -12,8 +12,10 @@ from typing import Collection, Iterable
 
 from benchgrid.environments.build import build, built_folder
 from benchgrid.execute.progress import duration
-from benchgrid.files import changed_files, digest, file_digest, read_json, write_json
-from benchgrid.locations import (
+from benchgrid.measure.machine import Machine, this_machine
+from benchgrid.measure.references import with_inputs_in_keys
+from benchgrid.model.files import changed_files, digest, file_digest, read_json, write_json
+from benchgrid.model.locations import (
     LAST_ATTEMPT,
     LOGS,
     PACKAGE,
@@ -24,14 +26,12 @@ from benchgrid.locations import (
     WORK,
     Attempt,
 )
-from benchgrid.measure.machine import Machine, this_machine
-from benchgrid.measure.references import with_inputs_in_keys
+from benchgrid.model.records import write_record
 from benchgrid.plan.installations import Site, find_installations
 from benchgrid.plan.plan import Plan
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.shards import due_contests, make_shards
 from benchgrid.plan.store import Store
-from benchgrid.records import write_record
 
 _BUILD_S, _GATHER_AND_REPORT_S = 35, 10
 _log = logging.getLogger(__name__)

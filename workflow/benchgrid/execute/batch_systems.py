@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
-from benchgrid.errors import UserError
 from benchgrid.execute import pbs
 from benchgrid.execute.exits import explained
-from benchgrid.files import read_json
-from benchgrid.locations import LAST_ATTEMPT, LOGS, Attempt
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import read_json
+from benchgrid.model.locations import LAST_ATTEMPT, LOGS, Attempt
 
 COMMAND = "python -m benchgrid.execute.batch_systems"
 

@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Iterator
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 _RESUME = "Finished measurements are kept, and the same command resumes."
 INTERRUPTED = f"Interrupted. {_RESUME}"

@@ -8,10 +8,10 @@ import sys
 import threading
 import time
 
-from benchgrid.locations import Attempt
 from benchgrid.measure.engine import Progress
+from benchgrid.model.locations import Attempt
+from benchgrid.model.records import read_record
 from benchgrid.plan.schedule import Schedule
-from benchgrid.records import read_record
 
 # A terminal's line is rewritten in place. A file gets a new one now and then.
 _LOOK_S, _NEW_LINE_S = 1, 15

@@ -6,14 +6,14 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Sequence
 
-from benchgrid.files import read_json, write_json
-from benchgrid.locations import LOGS
-from benchgrid.measure import gpu_probes
 from benchgrid.measure.gpus import gpus_by_device
 from benchgrid.measure.pool import on_its_device
 from benchgrid.measure.processes import Worker
+from benchgrid.model.files import read_json, write_json
+from benchgrid.model.locations import LOGS
+from benchgrid.model.records import Contest, Entrant, Launch
 from benchgrid.plan.store import Store
-from benchgrid.records import Contest, Entrant, Launch
+from benchgrid.worker import gpu_probes
 
 # These reach cuBLAS in every dtype that they have, and start quickly.
 _BEST_PROBES = ("Pytorch", "Cupy", "Jax")
@@ -47,7 +47,7 @@ def probing_launch(entrant: Entrant) -> Launch:
 
 
 def _on_cpu(path: Path, dtype: str, threads: int) -> None:
-    launch = Launch("benchgrid.measure.peaks:PeaksService", {}, threads)
+    launch = Launch("benchgrid.worker.peaks:PeaksService", {}, threads)
     setting = {"dtype": dtype, "threads": threads}
     _measure(path, launch, setting, "measure", **setting)
 

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from benchgrid import __version__
-from benchgrid.cells import Status
 from benchgrid.execute.roofs import probing_launch
 from benchgrid.measure.engine import Engine
 from benchgrid.measure.machine import Machine
 from benchgrid.measure.processes import Worker
 from benchgrid.measure.references import Folders
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Contest, Entrant, Result, converter
 from benchgrid.plan.config import Config
 from benchgrid.plan.installations import Builder, Site, find_environments
 from benchgrid.plan.plan import Plan, make_plan
 from benchgrid.plan.schedule import Schedule
-from benchgrid.records import Contest, Entrant, Result, converter
 
 TOLERANCE, LIMIT_S = 0.03, 570
 _PRODUCT = {"matmul": {"n": 512}}

@@ -6,18 +6,18 @@ import dataclasses
 import logging
 import shutil
 
-from benchgrid.cells import Status
-from benchgrid.errors import UserError
-from benchgrid.execute.locks import machine_to_ourselves
 from benchgrid.execute.roofs import measure_disturbed_roofs, measure_roofs
-from benchgrid.files import changed_files, check_disk, write_json
-from benchgrid.locations import LOGS, RESULTS, Attempt
 from benchgrid.measure.engine import Engine, Progress
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.references import Folders
+from benchgrid.model.cells import Status
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import changed_files, check_disk, write_json
+from benchgrid.model.locations import LOGS, RESULTS, Attempt
+from benchgrid.model.records import Contest, Round, write_record
 from benchgrid.plan.schedule import Schedule
 from benchgrid.plan.store import Store
-from benchgrid.records import Contest, Round, write_record
+from benchgrid.tournament.locks import machine_to_ourselves
 
 _log = logging.getLogger(__name__)
 

@@ -9,17 +9,17 @@ import sys
 from pathlib import Path
 from typing import Callable
 
-from benchgrid.errors import UserError
 from benchgrid.execute.attempt import install
 from benchgrid.execute.exits import explained
 from benchgrid.execute.progress import CLEAR_LINE
 from benchgrid.execute.shard import measure_shard
-from benchgrid.files import file_digest, write_json
-from benchgrid.locations import REPORTS, RESULTS, Attempt
 from benchgrid.measure.machine import Machine, this_machine
-from benchgrid.measure.system import die_with_parent
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import file_digest, write_json
+from benchgrid.model.locations import REPORTS, RESULTS, Attempt
+from benchgrid.model.records import read_record, write_record
 from benchgrid.plan.schedule import Schedule
-from benchgrid.records import read_record, write_record
+from benchgrid.worker.system import die_with_parent
 
 # Python's own few hundred make it spend a fifth of a short stage on collecting.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

@@ -18,16 +18,16 @@ from benchgrid import launch
 from benchgrid.execute import attempt, batch_systems, place, slurm
 from benchgrid.execute.cluster import Cluster
 from benchgrid.execute.exits import INTERRUPTED, explained
-from benchgrid.execute.locks import claim_run_folder
 from benchgrid.execute.progress import show_progress
-from benchgrid.files import read_json
-from benchgrid.locations import LAST_ATTEMPT, REPORTS, Attempt
 from benchgrid.measure.machine import Machine, this_machine
+from benchgrid.model.files import read_json
+from benchgrid.model.locations import LAST_ATTEMPT, REPORTS, Attempt
+from benchgrid.model.records import read_record
 from benchgrid.plan.config import load_config
 from benchgrid.plan.installations import find_installations
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.schedule import Schedule, Shard, node_of
-from benchgrid.records import read_record
+from benchgrid.tournament.locks import claim_run_folder
 
 # `exec`, so that a stage's parent is Snakemake itself, and it ends when Snakemake is killed.
 _LAUNCH = shlex.join([sys.executable, launch.__file__])

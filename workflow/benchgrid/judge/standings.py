@@ -10,9 +10,9 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Sequence, TypeVar
 
-from benchgrid.cells import Status
 from benchgrid.judge.intervals import anytime_reach, fixed_reach, weighted_moments
-from benchgrid.records import Contest, Entrant, Result, Round, Rules
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Contest, Entrant, Result, Round, Rules
 
 # Memory layout alone can make a steady difference of this size between copies of one program.
 SMALLEST_RATIO = 1.02

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Sequence
 
 from benchgrid.judge import standings
-from benchgrid.records import Contest, Entrant, Result, Round, Rules
+from benchgrid.model.records import Contest, Entrant, Result, Round, Rules
 
 # The rounds that every entrant gets if time is plentiful, and that measure a kind's details.
 USUAL_ROUNDS = 3

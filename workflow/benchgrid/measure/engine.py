@@ -11,16 +11,17 @@ from dataclasses import dataclass
 from typing import Any, Callable, Collection, Generator, Iterator, Mapping, Sequence
 
 from benchgrid.backends.catalog import BackendSpec
-from benchgrid.cells import Status, Target
 from benchgrid.judge import standings
-from benchgrid.measure import effort, gpus, heats, system
+from benchgrid.measure import effort, gpus, heats
 from benchgrid.measure.first_calls import FirstCalls
 from benchgrid.measure.lineups import Lineup
 from benchgrid.measure.pool import Pool, file_name
 from benchgrid.measure.processes import Worker
 from benchgrid.measure.references import Folders, make_references
 from benchgrid.measure.sensors import Sensors
-from benchgrid.records import Contest, Entrant, Launch, Round, Rules
+from benchgrid.model.cells import Status, Target
+from benchgrid.model.records import Contest, Entrant, Launch, Round, Rules
+from benchgrid.worker import system
 
 # The most memory for one contest's rivals beyond a pair, and for contests that go in rotation.
 _GROUP_BYTES, _GROUP_SHARE, _ROTATION_BYTES, _MOST_IN_ROTATION = 4 * 2**30, 0.2, 3 * 2**30, 32
@@ -48,7 +49,7 @@ def cell_launch(
 ) -> Launch:
     arguments = {"source": backend.source, "class_name": backend.class_name, "target": vars(target)}
     merged = {**backend.variables, **(variables or {}), **_pinned_variables(target)}
-    service = "benchgrid.measure.cell:CellService"
+    service = "benchgrid.worker.cell:CellService"
     return Launch(service, arguments, target.threads, folder, merged, tuple(user_files))
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Sequence
 
-from benchgrid.measure import system
 from benchgrid.measure.heats import Cell
 from benchgrid.measure.processes import attend
+from benchgrid.worker import system
 
 # An environment's first calls have the machine alone until they have taken this long in all.
 _WATCHED_S = 6

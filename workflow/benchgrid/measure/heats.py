@@ -8,13 +8,13 @@ import random
 from dataclasses import dataclass, field
 from typing import Any, Sequence
 
-from benchgrid.cells import Status
-from benchgrid.measure import system
 from benchgrid.measure.effort import HOPELESS, Effort, Turn
 from benchgrid.measure.processes import Process
 from benchgrid.measure.sensors import Sensors
-from benchgrid.measure.system import OtherWork, confine, thread_seconds, waiting_seconds
-from benchgrid.records import Entrant, Result
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Entrant, Result
+from benchgrid.worker import system
+from benchgrid.worker.system import OtherWork, confine, thread_seconds, waiting_seconds
 
 _FEWEST_TURNS = 3
 # A call this slow averages out the short disturbances that more turns would guard against.

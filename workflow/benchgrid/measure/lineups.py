@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Mapping
 
-from benchgrid.cells import DTYPE_BYTES, Status
 from benchgrid.measure.effort import Effort
-from benchgrid.records import Contest, Entrant, Result
+from benchgrid.model.cells import DTYPE_BYTES, Status
+from benchgrid.model.records import Contest, Entrant, Result
 
 # Before a cell has shown what it needs: its arrays, their gradients, and the framework's state.
 _PROCESS_BYTES, _COPIES = 48 * 2**20, 2

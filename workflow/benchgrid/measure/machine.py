@@ -9,9 +9,9 @@ import subprocess
 from dataclasses import dataclass
 from typing import Any
 
-from benchgrid.files import digest
-from benchgrid.measure import system
 from benchgrid.measure.gpus import visible_gpus
+from benchgrid.model.files import digest
+from benchgrid.worker import system
 
 _SIMD = {"avx512bw": "AVX-512", "avx2": "AVX2", "avx": "AVX", "sse2": "SSE"}
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from benchgrid.measure import system
-from benchgrid.measure.system import cpu_quota, kernel_text
+from benchgrid.worker import system
+from benchgrid.worker.system import cpu_quota, kernel_text
 
 _CPU = "sys/devices/system/cpu"
 # The shell and this check account for some load of their own.

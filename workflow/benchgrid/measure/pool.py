@@ -11,7 +11,7 @@ from typing import Iterable, Mapping, Sequence
 
 from benchgrid.measure import processes
 from benchgrid.measure.gpus import Gpu
-from benchgrid.records import Entrant, Launch
+from benchgrid.model.records import Entrant, Launch
 
 # A worker that does not fork holds one case at a time, so a rotation may need several of it.
 _MOST_COPIES = 4

@@ -22,10 +22,10 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from benchgrid import launch
-from benchgrid.cells import Status
 from benchgrid.environments.interpreter import entering
-from benchgrid.measure import system
-from benchgrid.records import Launch, Result, Task, converter
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Launch, Result, Task, converter
+from benchgrid.worker import system
 
 # Importing TensorFlow from a cold network file system can take minutes.
 START_TIMEOUT_S = 600
@@ -171,7 +171,7 @@ class Worker(Process):
         log.parent.mkdir(parents=True, exist_ok=True)
         with theirs, log.open("wb") as output:
             self._popen = subprocess.Popen(
-                [python, launch.__file__, "benchgrid.measure.worker", str(theirs.fileno())],
+                [python, launch.__file__, "benchgrid.worker.serving", str(theirs.fileno())],
                 env=_environ(how),
                 stdin=subprocess.DEVNULL,
                 stdout=output,

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from benchgrid import plugins
-from benchgrid.cells import Status
-from benchgrid.files import digest
 from benchgrid.measure.processes import Process, Worker, attend
-from benchgrid.measure.system import memory_limit, usable_cpus
-from benchgrid.records import Contest, Entrant, Launch, Result, Rules, Task
+from benchgrid.model.cells import Status
+from benchgrid.model.files import digest
+from benchgrid.model.records import Contest, Entrant, Launch, Result, Rules, Task
+from benchgrid.worker.system import memory_limit, usable_cpus
 
 # Rough needs of memory, which decide how many cases are computed side by side.
 _BYTES_PER_ELEMENT, _SIDE_BY_SIDE_BYTES, _LARGEST_GROUP = 12, 3 * 2**30, 16
 _UNKNOWN = {"torch_model": 2**28}
-_SERVICE = "benchgrid.measure.reference_service:ReferenceService"
+_SERVICE = "benchgrid.worker.reference_service:ReferenceService"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import functools
 import operator
 from typing import Any, Callable, Mapping, Sequence
 
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import composed, dtypes, fft, linalg, numpy_like, standard
 from benchgrid.namespace.table import Array, Function, MissingFunction, bound
 from benchgrid.namespace.updates import Update

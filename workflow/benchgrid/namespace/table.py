@@ -6,7 +6,7 @@ import functools
 import inspect
 from typing import Any, Callable, Dict
 
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 
 Array = Any
 Function = Callable[..., Any]

@@ -15,8 +15,8 @@ import fastjsonschema
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from benchgrid.errors import UserError, did_you_mean
-from benchgrid.locations import CONFIG_SCHEMA, DEFAULT_CONFIG
+from benchgrid.model.errors import UserError, did_you_mean
+from benchgrid.model.locations import CONFIG_SCHEMA, DEFAULT_CONFIG
 
 # Used when no file is named. `benchgrid init` writes it.
 FOLDERS_OWN_CONFIG = Path("config.yaml")

@@ -12,8 +12,8 @@ from benchgrid import plugins
 from benchgrid.environments.build import built_folder
 from benchgrid.environments.interpreter import Places, entering
 from benchgrid.environments.wheels import Wheels
-from benchgrid.errors import Unavailable
-from benchgrid.files import digest
+from benchgrid.model.errors import Unavailable
+from benchgrid.model.files import digest
 from benchgrid.plan.plan import Environment, Plan
 from benchgrid.plan.project import lay_working_tree, project_variables, repository_of
 

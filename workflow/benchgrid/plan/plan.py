@@ -11,10 +11,11 @@ from typing import Any, Mapping
 
 from benchgrid import __version__, plugins
 from benchgrid.backends.catalog import BackendSpec, all_backends
-from benchgrid.cells import Case
-from benchgrid.errors import UserError, describe
-from benchgrid.files import digest, file_digest
-from benchgrid.locations import PACKAGE, RECIPES
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError, describe
+from benchgrid.model.files import digest, file_digest
+from benchgrid.model.locations import PACKAGE, RECIPES
+from benchgrid.model.records import Rules, Task
 from benchgrid.plan import grids
 from benchgrid.plan.config import Config
 from benchgrid.plan.project import find_project, likely_modules
@@ -22,12 +23,15 @@ from benchgrid.plan.recipes import with_pip
 from benchgrid.plan.sources import Sources
 from benchgrid.plan.user_data import prepare_data
 from benchgrid.plan.variants import Offered, offered_variants
-from benchgrid.records import Rules, Task
 from benchgrid.stand_ins import NeedsProject, standing_in
 from benchgrid.workloads.base import Work, Workload, all_workloads
 
 MOST_CELLS = 250_000
-_MEASURING_CODE = [f"benchgrid.measure.{name}" for name in ("engine", "cell", "reference_service")]
+_MEASURING_CODE = [
+    "benchgrid.measure.engine",
+    "benchgrid.worker.cell",
+    "benchgrid.worker.reference_service",
+]
 # The caller's variables that are known to change a framework's speed or precision. They reach the
 # workers, and so are recorded. A list of names, since a prefix such as TF_ also matches secrets.
 _AMBIENT_VARIABLES = (

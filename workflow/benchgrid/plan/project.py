@@ -11,8 +11,8 @@ from typing import Sequence
 from benchgrid import launch
 from benchgrid.environments.repository import GitError, Repository
 from benchgrid.environments.wheels import Wheels, revisions_folder
-from benchgrid.files import atomically, digest
-from benchgrid.locations import REPORTS, RESULTS
+from benchgrid.model.files import atomically, digest
+from benchgrid.model.locations import REPORTS, RESULTS
 from benchgrid.plan.config import Config
 
 _BUILD_FILES = ("pyproject.toml", "setup.cfg", "setup.py")

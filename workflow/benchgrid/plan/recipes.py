@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from benchgrid.files import atomically, digest
-from benchgrid.locations import WORK
+from benchgrid.model.files import atomically, digest
+from benchgrid.model.locations import WORK
 from benchgrid.plan.config import Config, as_yaml, read_yaml
 
 

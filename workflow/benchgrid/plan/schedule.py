@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 
 from benchgrid import plugins
-from benchgrid.cells import Status, Target
-from benchgrid.files import digest, read_json
-from benchgrid.locations import LAST_ATTEMPT, Attempt
 from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.machine import Machine
 from benchgrid.measure.references import in_own_environments
+from benchgrid.model.cells import Status, Target
+from benchgrid.model.files import digest, read_json
+from benchgrid.model.locations import LAST_ATTEMPT, Attempt
+from benchgrid.model.records import Contest, Entrant, Result, Task, read_record
 from benchgrid.plan.installations import Installation, Site
 from benchgrid.plan.plan import Environment, Plan
 from benchgrid.plan.project import spare_variables
 from benchgrid.plan.variants import variants_of
-from benchgrid.records import Contest, Entrant, Result, Task, read_record
 
 _FUNCTIONS = "benchgrid.callables.declared_service:DeclaredService"
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from typing import Sequence
 
 from benchgrid.judge.standings import FEWEST_ROUNDS
+from benchgrid.model.records import Contest, Rules
 from benchgrid.plan.schedule import Schedule, Shard
 from benchgrid.plan.store import Store
-from benchgrid.records import Contest, Rules
 
 # Each shard imports its frameworks once a round, so one machine does best with few of them.
 _SHARD_S, _SHARD_ON_CLUSTER_S = 3600, 300

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Collection, Iterable, Iterator
 
 from benchgrid import plugins
-from benchgrid.files import digest, file_digest
-from benchgrid.locations import PACKAGE
+from benchgrid.model.files import digest, file_digest
+from benchgrid.model.locations import PACKAGE
 
 # These only name things; what they say of a backend is hashed by value.
 _INDEXES = {PACKAGE / "__init__.py", PACKAGE / "backends" / "catalog.py"}

@@ -9,12 +9,12 @@ import shutil
 from pathlib import Path
 from typing import Iterator
 
-from benchgrid.files import changed_files, file_digest, read_json, write_json
 from benchgrid.judge import standings
-from benchgrid.locations import RAW
 from benchgrid.measure.machine import Machine
+from benchgrid.model.files import changed_files, file_digest, read_json, write_json
+from benchgrid.model.locations import RAW
+from benchgrid.model.records import Contest, Round, Rules, read_record, write_record
 from benchgrid.plan.schedule import Schedule
-from benchgrid.records import Contest, Round, Rules, read_record, write_record
 
 _log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from typing import Any, Collection
 
 import numpy as np
 
-from benchgrid.files import atomically, digest, file_digest, read_json, write_json
-from benchgrid.locations import DATA
+from benchgrid.model.files import atomically, digest, file_digest, read_json, write_json
+from benchgrid.model.locations import DATA
 from benchgrid.plan.config import Config
 from benchgrid.plan.sources import Sources
 

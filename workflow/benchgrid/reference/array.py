@@ -9,9 +9,9 @@ import autograd.extend
 import autograd.numpy
 import numpy as np
 
-from benchgrid.cells import Case
-from benchgrid.errors import Unsupported
 from benchgrid.layout import copy_as_made
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array, Namespace
 from benchgrid.namespace.updates import Update
 from benchgrid.reference.comparison import answer

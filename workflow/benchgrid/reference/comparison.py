@@ -8,7 +8,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 from benchgrid.reference.precision import WIDEST
 from benchgrid.reference.sketch import Sketch, sketch
 

@@ -12,7 +12,7 @@ import autograd.numpy
 import autograd.tracer
 import numpy as np
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.namespace import Array
 from benchgrid.reference.comparison import Answer, answer
 from benchgrid.reference.expected import Expected

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from benchgrid.backends.pytorch.user_module import UserModule
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.reference.comparison import Answer, answer
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.precision import as_held_in

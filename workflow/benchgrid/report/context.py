@@ -10,7 +10,7 @@ from benchgrid.analysis.cases import annotate, timed
 from benchgrid.analysis.pairs import Pairs
 from benchgrid.analysis.tuning import tuning_gains
 from benchgrid.analysis.verdicts import named_verdicts
-from benchgrid.files import read_json
+from benchgrid.model.files import read_json
 from benchgrid.results.history import HISTORY
 from benchgrid.results.repeat import kits, read_plugins
 from benchgrid.results.schema import TABLES

@@ -10,7 +10,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from benchgrid.files import digest
+from benchgrid.model.files import digest
 
 
 @dataclass(frozen=True)

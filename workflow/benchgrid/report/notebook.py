@@ -12,7 +12,7 @@ import nbformat
 import papermill
 from papermill.engines import Engine, papermill_engines
 
-from benchgrid.locations import ROOT
+from benchgrid.model.locations import ROOT
 
 _SOURCE = ROOT / "workflow" / "notebooks" / "report.py"
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}

@@ -19,7 +19,7 @@ from markupsafe import Markup
 
 from benchgrid.analysis.failures import failure_groups
 from benchgrid.analysis.plain import for_spreadsheets
-from benchgrid.files import atomically
+from benchgrid.model.files import atomically
 from benchgrid.report import history, overview, views
 from benchgrid.report.context import Report
 from benchgrid.report.markup import Section, anchor

@@ -19,8 +19,8 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from benchgrid.analysis import units
 from benchgrid.analysis.selection import Selection
-from benchgrid.errors import UserError
-from benchgrid.files import atomically
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically
 from benchgrid.report.palette import Look, looks
 
 _MOST_PANELS, _MOST_MARKED_SIZES = 24, 12

@@ -5,8 +5,8 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from benchgrid.files import atomically
-from benchgrid.locations import REPORTS, RESULTS
+from benchgrid.model.files import atomically
+from benchgrid.model.locations import REPORTS, RESULTS
 from benchgrid.report.notebook import executed_in
 from benchgrid.results.history import read_history
 from benchgrid.results.tables import read_tables

@@ -14,9 +14,9 @@ import pyarrow as pa
 from markupsafe import Markup
 
 from benchgrid.analysis.units import counted, listed
-from benchgrid.errors import UserError
-from benchgrid.files import read_json, write_json
-from benchgrid.locations import REPORTS, RESULTS
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import read_json, write_json
+from benchgrid.model.locations import REPORTS, RESULTS
 from benchgrid.report.context import ENTRY
 from benchgrid.report.markup import join, note, plain_table, tag
 from benchgrid.report.page import write_page

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchgrid.cells import Status
-from benchgrid.files import digest, read_json
-from benchgrid.locations import RAW, WORK
 from benchgrid.measure.machine import Machine
-from benchgrid.records import Contest, Entrant, Result, Round, Task, converter
+from benchgrid.model.cells import Status
+from benchgrid.model.files import digest, read_json
+from benchgrid.model.locations import RAW, WORK
+from benchgrid.model.records import Contest, Entrant, Result, Round, Task, converter
 from benchgrid.results.gather import Rows
 from benchgrid.results.tables import Tables, from_format_1
 

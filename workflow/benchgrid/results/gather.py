@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchgrid.cells import DTYPE_BYTES, Status
-from benchgrid.files import digest, read_json
 from benchgrid.judge import standings
 from benchgrid.judge.standings import Standings
 from benchgrid.measure.machine import Machine
+from benchgrid.model.cells import DTYPE_BYTES, Status
+from benchgrid.model.files import digest, read_json
+from benchgrid.model.records import Contest, Entrant, Result, Round, Rules
 from benchgrid.plan.config import as_yaml
 from benchgrid.plan.schedule import Schedule
 from benchgrid.plan.store import Store
-from benchgrid.records import Contest, Entrant, Result, Round, Rules
 from benchgrid.results import verdicts
 from benchgrid.results.rounds import combine_rounds
 from benchgrid.results.schema import CONTEST_COLUMNS, MACHINES, ROW_COLUMNS, SUMMARY

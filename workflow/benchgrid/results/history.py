@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchgrid.errors import UserError
-from benchgrid.files import atomically
-from benchgrid.locations import RESULTS
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically
+from benchgrid.model.locations import RESULTS
 from benchgrid.results.schema import CELL_COLUMNS, FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS
 
 HISTORY_FILE = RESULTS / "history.parquet"

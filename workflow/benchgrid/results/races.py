@@ -9,8 +9,8 @@ from typing import Any
 from benchgrid import __version__
 from benchgrid.environments.interpreter import Places
 from benchgrid.measure.machine import Machine
+from benchgrid.model.records import Contest, Round, Rules
 from benchgrid.plan.plan import ambient_variables
-from benchgrid.records import Contest, Round, Rules
 from benchgrid.results import verdicts
 from benchgrid.results.gather import Rows
 from benchgrid.results.tables import Tables, typed

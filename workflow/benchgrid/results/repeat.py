@@ -13,8 +13,8 @@ import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from benchgrid.files import read_json
-from benchgrid.locations import PACKAGE, RESULTS
+from benchgrid.model.files import read_json
+from benchgrid.model.locations import PACKAGE, RESULTS
 from benchgrid.plan.config import as_yaml
 from benchgrid.plan.sources import Sources
 

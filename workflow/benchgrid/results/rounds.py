@@ -9,9 +9,9 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from benchgrid.cells import Status
 from benchgrid.judge.intervals import fixed_reach, spread
-from benchgrid.records import Result
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Result
 
 
 def estimate(round_medians: Sequence[float]) -> dict[str, float]:

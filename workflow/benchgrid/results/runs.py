@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchgrid.errors import UserError
-from benchgrid.files import atomically, write_json
-from benchgrid.locations import RAW, RESULTS, WORK
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically, write_json
+from benchgrid.model.locations import RAW, RESULTS, WORK
 from benchgrid.plan.schedule import Schedule
 from benchgrid.plan.store import Store
 from benchgrid.results import format1

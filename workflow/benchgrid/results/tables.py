@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchgrid import plugins
-from benchgrid.errors import UserError
-from benchgrid.files import atomically
-from benchgrid.locations import RESULTS
+from benchgrid.model.errors import UserError
+from benchgrid.model.files import atomically
+from benchgrid.model.locations import RESULTS
 from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS, TABLES
 from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, implementations, judged_unpaired
 from benchgrid.workloads.families import OWN

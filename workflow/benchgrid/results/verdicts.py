@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchgrid.judge.standings import Gap, Standings
-from benchgrid.judge.unpaired import beats, contrast, pooled_noise
 from benchgrid.results.schema import CONTEST_COLUMNS, RATIO_COLUMNS, VERDICTS
+from benchgrid.stats.unpaired import beats, contrast, pooled_noise
 
 FORMAT_1_RESOLUTION = 0.25
 ENTRANT_COLUMNS = ["environment", "device", "implementation", "backend"]

@@ -12,25 +12,25 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from benchgrid.cells import Status
 from benchgrid.environments.repository import Revision
 from benchgrid.environments.wheels import Wheels, revisions_folder
-from benchgrid.errors import Unavailable, UserError
 from benchgrid.execute.attempt import build_recipe, find_site
-from benchgrid.execute.locks import claim_run_folder, machine_to_ourselves
-from benchgrid.files import changed_files, check_disk, digest
 from benchgrid.measure.engine import Engine
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.references import Folders, with_inputs_in_keys
+from benchgrid.model.cells import Status
+from benchgrid.model.errors import Unavailable, UserError
+from benchgrid.model.files import changed_files, check_disk, digest
+from benchgrid.model.records import Contest, Entrant, Result
 from benchgrid.plan.config import Config
 from benchgrid.plan.installations import find_environments
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.project import project_variables, repository_of
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.sources import imported_names
-from benchgrid.records import Contest, Entrant, Result
 from benchgrid.revisions.evidence import MOST_ROUNDS, Evidence, estimate
 from benchgrid.revisions.races import Race, Subject, is_disturbed
+from benchgrid.tournament.locks import claim_run_folder, machine_to_ourselves
 
 # A round's workers cost about this much to start, so a few cases get longer turns to be worth it.
 _WORTH_STARTING_S, _MOST_BUDGETS = 0.3, 4
@@ -184,7 +184,7 @@ class Arena:
         inner = {"service": plain.launch.service, "arguments": plain.launch.arguments}
         launch = dataclasses.replace(
             plain.launch,
-            service="benchgrid.revisions.service:with_project",
+            service="benchgrid.worker.project:with_project",
             arguments={**inner, "imports": self._imports},
             variables={**plain.launch.variables, **project_variables(built, wheels)},
         )

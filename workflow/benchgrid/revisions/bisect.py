@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from benchgrid.analysis.plain import terminal_text
 from benchgrid.analysis.units import counted
 from benchgrid.environments.repository import Revision
-from benchgrid.errors import UserError
-from benchgrid.records import Result
+from benchgrid.model.errors import UserError
+from benchgrid.model.records import Result
 from benchgrid.revisions.arena import Arena
 from benchgrid.revisions.evidence import Estimate, estimate
 from benchgrid.revisions.races import Race, Subject

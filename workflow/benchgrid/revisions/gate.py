@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from benchgrid.analysis.compare import Change
-from benchgrid.cells import Status
 from benchgrid.environments.repository import Revision
+from benchgrid.model.cells import Status
 from benchgrid.revisions.arena import Arena
 from benchgrid.revisions.evidence import Estimate, Evidence
 from benchgrid.revisions.races import Race

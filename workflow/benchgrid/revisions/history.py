@@ -11,15 +11,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from benchgrid.analysis.units import counted
-from benchgrid.cells import Status
 from benchgrid.environments.repository import Revision
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Status
+from benchgrid.model.errors import UserError
 from benchgrid.results.history import STEP_COLUMNS
 from benchgrid.revisions.arena import Arena
 from benchgrid.revisions.evidence import Evidence, estimate
 from benchgrid.revisions.ledger import Duel, Ledger, Point
 from benchgrid.revisions.races import Race, Subject
-from benchgrid.revisions.steps import suspects
+from benchgrid.stats.steps import suspects
 
 # Commits that share their heats with the anchor, and are stored together.
 _BATCH = 8

@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass, field
 
-from benchgrid.cells import Status
-from benchgrid.locations import RESULTS
-from benchgrid.records import read_record, write_record
+from benchgrid.model.cells import Status
+from benchgrid.model.locations import RESULTS
+from benchgrid.model.records import read_record, write_record
 from benchgrid.revisions.evidence import MOST_ROUNDS, Evidence
 from benchgrid.revisions.races import Subject
 

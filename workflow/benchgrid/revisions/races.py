@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchgrid.cells import Status
 from benchgrid.environments.repository import Revision
-from benchgrid.records import Contest, Entrant, Result
+from benchgrid.model.cells import Status
+from benchgrid.model.records import Contest, Entrant, Result
 from benchgrid.workloads.implementations import PORTABLE
 
 # A machine's speed does not wander further than this within a round.

@@ -19,8 +19,8 @@ from typing import Any
 
 import numpy as np
 
-from benchgrid.errors import Unavailable, UserError
-from benchgrid.files import write_json
+from benchgrid.model.errors import Unavailable, UserError
+from benchgrid.model.files import write_json
 from benchgrid.softmax.cost_table import MatmulCost, Table, interpolation_errors
 from benchgrid.softmax.counts import read_corpus, read_counts
 from benchgrid.softmax.measuring import measure_matmul_costs

@@ -7,7 +7,7 @@ from typing import Mapping
 
 import numpy as np
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.reference.comparison import Answer, answer
 from benchgrid.reference.expected import Expected
 from benchgrid.softmax.workloads.matmul_cost import filled, limits_of, probed

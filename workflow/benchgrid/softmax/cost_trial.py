@@ -12,8 +12,8 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case
-from benchgrid.errors import Unsupported, Wrong
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import Unsupported, Wrong
 from benchgrid.namespace import Array, Namespace
 from benchgrid.reference.comparison import Answer, answer, compare
 from benchgrid.reference.expected import Expected

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Sequence, TextIO
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.softmax.vocabulary import MOST_WORDS
 
 # On a tie the earlier wins, since the later ones also occur within words and numbers.

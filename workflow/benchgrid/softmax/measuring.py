@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.cells import DTYPE_BYTES, Case, Status, Target
-from benchgrid.errors import Unavailable, did_you_mean
 from benchgrid.measure.engine import Engine, cell_launch
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.references import Folders
-from benchgrid.measure.system import available_memory_bytes
-from benchgrid.records import Contest, Entrant, Launch, Result, Rules, Task
+from benchgrid.model.cells import DTYPE_BYTES, Case, Status, Target
+from benchgrid.model.errors import Unavailable, did_you_mean
+from benchgrid.model.records import Contest, Entrant, Launch, Result, Rules, Task
 from benchgrid.softmax.ladder import REPEATS, check_limits, check_whole
+from benchgrid.worker.system import available_memory_bytes
 from benchgrid.workloads.base import Work
 
 _ONE_ROUND = Rules(rounds=1, resolution=0, time_limit_s=0, budget_s=0.01, timeout_s=6 * 3600)

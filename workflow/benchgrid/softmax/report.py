@@ -12,7 +12,6 @@ from markupsafe import Markup
 
 from benchgrid.analysis.cases import SETTING, timed
 from benchgrid.analysis.units import number, seconds, si
-from benchgrid.judge.unpaired import contrast
 from benchgrid.report.markup import Section, join, note, paragraph, subheading
 from benchgrid.report.views import CASE, WHO, Column, Plot, charts, table, view, with_interval
 from benchgrid.softmax.candidates import TIMED_FACTOR, timed_ends
@@ -20,6 +19,7 @@ from benchgrid.softmax.cost_table import MatmulCost, Table, interpolation_errors
 from benchgrid.softmax.model import model_of, phases_of, tail_widths
 from benchgrid.softmax.tables import cost_cells
 from benchgrid.softmax.vocabulary import cumulative_mass, zipf_counts
+from benchgrid.stats.unpaired import contrast
 
 # A prediction uses only costs that were measured in the same way as the softmax.
 _LANE = [*SETTING, "environment", "device"]

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchgrid.files import atomically
-from benchgrid.locations import RESULTS
+from benchgrid.model.files import atomically
+from benchgrid.model.locations import RESULTS
 from benchgrid.results.schema import ROW_COLUMNS, SUMMARY
 
 MATMUL_COSTS = pa.schema(

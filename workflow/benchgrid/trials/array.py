@@ -9,8 +9,8 @@ from typing import Any, Callable, Mapping
 import numpy as np
 
 from benchgrid.backends.base import Backend
-from benchgrid.cells import Case
-from benchgrid.errors import Unsupported, Wrong
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import Unsupported, Wrong
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.precision import as_held_in
 from benchgrid.trials.base import Finding, Trial, fetch_checked

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 from benchgrid.namespace import Array
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.model import Model
-from benchgrid.cells import Case
-from benchgrid.errors import Wrong
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import Wrong
 from benchgrid.reference.comparison import answer
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.network_forward import Pass

@@ -8,7 +8,7 @@ from typing import Mapping, Sequence
 import numpy as np
 
 from benchgrid.backends.model import Model
-from benchgrid.errors import Wrong
+from benchgrid.model.errors import Wrong
 from benchgrid.reference.comparison import compare_sketches
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.network_update import Update, variant

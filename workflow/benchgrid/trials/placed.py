@@ -9,8 +9,8 @@ from typing import Any, Callable, Iterator, Sequence
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.errors import Unsupported
 from benchgrid.layout import steps_of
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array
 
 

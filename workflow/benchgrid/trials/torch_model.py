@@ -9,8 +9,8 @@ import numpy as np
 
 from benchgrid.backends.base import Backend
 from benchgrid.backends.pytorch.user_module import RATE, UserModule
-from benchgrid.cells import Case
-from benchgrid.errors import Wrong
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import Wrong
 from benchgrid.reference.comparison import compare_sketches, length
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.precision import EPSILON, tolerance

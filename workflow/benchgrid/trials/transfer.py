@@ -7,8 +7,8 @@ from typing import Any, Callable, Mapping
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import DTYPE_BYTES, Case
-from benchgrid.errors import Unsupported
+from benchgrid.model.cells import DTYPE_BYTES, Case
+from benchgrid.model.errors import Unsupported
 from benchgrid.reference.comparison import answer, compare
 from benchgrid.reference.expected import Expected
 from benchgrid.trials.base import Finding, Trial, fetch_checked

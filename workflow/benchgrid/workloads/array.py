@@ -10,7 +10,7 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.workloads.axes import read_axis
 from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
 

@@ -13,8 +13,8 @@ from typing import Any, Callable, Dict, Mapping, Sequence
 import numpy as np
 
 from benchgrid import plugins, workloads
-from benchgrid.cells import Case
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.axes import as_tuples, read_axis
 from benchgrid.workloads.families import FOUNDING, OWN, family_of
 

@@ -7,7 +7,7 @@ from typing import Mapping
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.namespace import Array, Namespace
 from benchgrid.workloads.array import workload
 

@@ -9,8 +9,8 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 from numpy.random import RandomState
 
-from benchgrid.cells import Case
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
 from benchgrid.workloads.network_blocks import EncoderDecoder
 from benchgrid.workloads.network_layers import Embedding, Layer, Weight, place, size, walk

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.network_layers import Dense, Embedding, Layer, Lstm, Shape, place
 
 

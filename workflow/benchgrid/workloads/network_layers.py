@@ -9,7 +9,7 @@ from typing import Iterator, Sequence, Tuple, TypeVar
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 Shape = Tuple[int, ...]
 AnyLayer = TypeVar("AnyLayer", bound="Layer")

@@ -6,7 +6,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.workloads.base import Grid, Work, Workload, register
 
 PHASES = ("forward", "train_step")

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from benchgrid.cells import Case
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.base import Work, Workload, register
 
 # A prime, so that a part of the array that is moved to the wrong place differs from what is due.

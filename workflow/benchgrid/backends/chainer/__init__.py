@@ -14,9 +14,9 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.chainer.ideep import limit_batch_norm_threads
 from benchgrid.backends.chainer.namespace import ChainerNamespace
 from benchgrid.backends.cupy_device import AllocatedPeak, allow_tf32
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable
 from benchgrid.layout import steps_of
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array
 
 # MXNet's default. Chainer's own, 8 MiB, rules out cuDNN's fast convolutions.

@@ -11,7 +11,7 @@ import chainer.functions as F
 import numpy as np
 from chainer.backend import get_array_module
 
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array, Namespace, composed, standard
 from benchgrid.namespace.updates import Update
 

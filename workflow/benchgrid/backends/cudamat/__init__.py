@@ -10,7 +10,7 @@ import numpy as np
 
 from benchgrid.backends.cudamat.ports import NATIVES, Held
 from benchgrid.backends.preallocating import Preallocating
-from benchgrid.errors import Unavailable
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array
 
 

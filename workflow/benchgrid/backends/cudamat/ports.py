@@ -9,7 +9,7 @@ import cudamat
 import numpy as np
 
 from benchgrid.backends.base import Call
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 
 Inputs = Sequence[np.ndarray]
 Run = Callable[[], Any]

@@ -12,9 +12,9 @@ import numpy as np
 from benchgrid.backends.base import Backend
 from benchgrid.backends.cupy import fused
 from benchgrid.backends.cupy_device import AllocatedPeak, allow_tf32
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable
 from benchgrid.layout import steps_of
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array
 
 _FIRST_WITH_TF32 = 80

@@ -9,7 +9,7 @@ from typing import Any, Callable, Sequence
 import cupy
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.namespace import Array, Namespace
 from benchgrid.namespace.updates import Update
 from benchgrid.workloads.garch import LOG_TWO_PI

@@ -9,7 +9,7 @@ import cupy
 
 from benchgrid.backends.cupy import Cupy
 from benchgrid.backends.replaying import Replaying
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 
 
 class CupyGraph(Replaying, Cupy):

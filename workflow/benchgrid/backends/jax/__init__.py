@@ -17,8 +17,8 @@ import numpy as np
 from benchgrid.backends.base import Backend, Call, launching
 from benchgrid.backends.jax.namespace import EagerJaxNamespace, JaxNamespace
 from benchgrid.backends.jax.transformer import NATIVES
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable, Unsupported, describe
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable, Unsupported, describe
 from benchgrid.namespace import Array, Namespace
 
 # JAX imports these at its first compilation, which every forked cell would repeat.

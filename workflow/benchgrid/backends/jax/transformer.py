@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.namespace import Array, Namespace
 from benchgrid.workloads.transformer.decoder_block import LEARNING_RATE, finish, project
 from benchgrid.workloads.transformer.rms_norm import EPSILON

@@ -18,7 +18,7 @@ from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.minpy import kernels
 from benchgrid.backends.minpy.namespace import MinpyNamespace
 from benchgrid.backends.mxnet.engine import OnMxnet, overlap
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 from benchgrid.namespace import Array
 
 

@@ -19,7 +19,7 @@ from minpy.primitive import Primitive
 from minpy.tape import global_tape
 
 from benchgrid.backends.minpy.kernels import Kernels
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array, Namespace
 
 _MINPYS_OWN = (

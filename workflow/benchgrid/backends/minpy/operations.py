@@ -18,8 +18,8 @@ from benchgrid import layers
 from benchgrid.backends.minpy import MinpyBackend
 from benchgrid.backends.mxnet.concat import joined
 from benchgrid.backends.mxnet.lrn import fused_lrn
-from benchgrid.errors import Unsupported
 from benchgrid.layout import c_ordered_copy
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight
 

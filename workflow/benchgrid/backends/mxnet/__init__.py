@@ -10,7 +10,7 @@ import numpy as np
 from benchgrid.backends.base import Call
 from benchgrid.backends.mxnet.engine import OnMxnet, overlap
 from benchgrid.backends.mxnet.namespace import MxnetNamespace, MxnetTf32Namespace
-from benchgrid.cells import Case, Target
+from benchgrid.model.cells import Case, Target
 from benchgrid.namespace import Array
 
 

@@ -12,7 +12,7 @@ from mxnet.gluon import HybridBlock, Parameter, nn, rnn
 from benchgrid import layers
 from benchgrid.backends.mxnet.concat import joined
 from benchgrid.backends.mxnet.lrn import composed_lrn, fused_lrn
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 from benchgrid.namespace import Array
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchgrid.backends.base import Backend
 from benchgrid.backends.mxnet.spinning import SpareTeam
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable
 
 
 class OnMxnet(Backend):

@@ -10,7 +10,7 @@ import numpy
 from mxnet import np, npx
 
 from benchgrid.backends.mxnet.spinning import SpareTeam
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array, MissingFunction, Namespace, composed
 from benchgrid.namespace.dtypes import default_for
 from benchgrid.namespace.updates import Update, may_repeat

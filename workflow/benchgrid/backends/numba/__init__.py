@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from benchgrid.backends.base import Backend
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 
 
 def for_target(target: Target) -> Backend:

@@ -18,9 +18,9 @@ from benchgrid.backends.numba.compiler import specialise
 from benchgrid.backends.numba.elementary import elementary, total
 from benchgrid.backends.numba.functions import xp
 from benchgrid.backends.numba.kept import keep_in, kept
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unavailable, Unsupported
 from benchgrid.layout import copy_as_made
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unavailable, Unsupported
 from benchgrid.namespace import Array
 
 # Below this many entries, waking other threads takes longer than the work that they would save.

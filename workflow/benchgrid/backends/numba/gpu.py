@@ -14,8 +14,8 @@ from benchgrid.backends.base import Call
 from benchgrid.backends.numba import kernels
 from benchgrid.backends.numba.kernels import BLOCK, COLUMNS, LANES, TILE
 from benchgrid.backends.preallocating import Preallocating
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unavailable
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array
 
 # A kernel's arguments may take 4 KiB, and an array takes 56 bytes.

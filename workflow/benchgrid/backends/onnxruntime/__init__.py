@@ -8,8 +8,8 @@ import numpy as np
 import onnxruntime
 
 from benchgrid.backends.base import Backend
-from benchgrid.cells import Target
-from benchgrid.errors import Unsupported
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Namespace
 
 

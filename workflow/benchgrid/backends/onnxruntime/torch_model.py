@@ -14,7 +14,7 @@ import torch
 
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.pytorch.user_module import UserModule
-from benchgrid.errors import Unsupported, describe
+from benchgrid.model.errors import Unsupported, describe
 
 
 class Runner:

@@ -15,9 +15,9 @@ from benchgrid.backends.cuda_driver import require_driver_for
 from benchgrid.backends.pytorch.indexing import NEEDS_MENDING, mend_tensors
 from benchgrid.backends.pytorch.namespace import CompiledNamespace, PytorchNamespace
 from benchgrid.backends.pytorch.transformer import NATIVES
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable
 from benchgrid.layout import span_of
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array, Namespace
 
 _FURTHER_DTYPES = {"cpu": ["float64"], "gpu": ["float64", "tf32"], "mps": []}

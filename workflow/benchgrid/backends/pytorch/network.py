@@ -17,7 +17,7 @@ from benchgrid.backends.base import Call
 from benchgrid.backends.model import Labelled, Model
 from benchgrid.backends.pytorch import Pytorch
 from benchgrid.backends.pytorch.modules import Builder
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight, walk
 

@@ -13,7 +13,7 @@ import torch
 from benchgrid.backends.base import Call
 from benchgrid.backends.pytorch import Pytorch
 from benchgrid.backends.pytorch.user_module import RATE, UserModule
-from benchgrid.errors import Unsupported, describe
+from benchgrid.model.errors import Unsupported, describe
 
 
 class Runner:

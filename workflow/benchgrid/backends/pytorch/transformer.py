@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.namespace import Array
 from benchgrid.workloads.transformer.decoder_block import LEARNING_RATE
 from benchgrid.workloads.transformer.rms_norm import EPSILON

@@ -6,7 +6,7 @@ from typing import Any, Iterator, Mapping, Sequence
 
 import torch
 
-from benchgrid.cells import Case
+from benchgrid.model.cells import Case
 from benchgrid.workloads.torch_model import POSITIONAL, TorchModelWorkload
 
 RATE = 1e-3

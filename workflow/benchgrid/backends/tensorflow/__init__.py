@@ -15,8 +15,8 @@ from benchgrid.backends.cuda_driver import require_driver_for
 from benchgrid.backends.tensorflow.libraries import load_cusolver
 from benchgrid.backends.tensorflow.namespace import TensorflowNamespace, dense_gradient
 from benchgrid.backends.tensorflow.tensors import extend_tensors
-from benchgrid.cells import Target
-from benchgrid.errors import Unavailable, Unsupported, describe
+from benchgrid.model.cells import Target
+from benchgrid.model.errors import Unavailable, Unsupported, describe
 from benchgrid.namespace import Array
 
 GPU = "/device:GPU:0"

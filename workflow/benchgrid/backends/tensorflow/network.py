@@ -16,7 +16,7 @@ from benchgrid.backends.base import Call
 from benchgrid.backends.model import Labelled, Model
 from benchgrid.backends.tensorflow import Tensorflow
 from benchgrid.backends.tensorflow.keras_layers import Builder
-from benchgrid.errors import Unavailable
+from benchgrid.model.errors import Unavailable
 from benchgrid.namespace import Array
 from benchgrid.workloads.network_layers import Weight, size
 

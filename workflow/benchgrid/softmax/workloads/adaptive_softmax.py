@@ -11,7 +11,7 @@ from typing import Sequence
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.namespace import Array, Namespace
 from benchgrid.softmax.candidates import TIMED_FACTOR, timed_ends
 from benchgrid.softmax.model import tail_widths

@@ -7,8 +7,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from benchgrid.cells import Case
-from benchgrid.errors import UserError
+from benchgrid.model.cells import Case
+from benchgrid.model.errors import UserError
 from benchgrid.namespace import Array, Namespace
 from benchgrid.softmax.ladder import check_limits
 from benchgrid.softmax.workloads.adaptive_softmax import Arrays, cross_entropy_by_hand, descend

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 from benchgrid.workloads.kit import (
     Array,
     Arrays,

@@ -8,7 +8,7 @@ import torch
 
 from benchgrid.backends.pytorch import Pytorch
 from benchgrid.backends.replaying import Replaying
-from benchgrid.cells import Target
+from benchgrid.model.cells import Target
 
 # As PyTorch's own make_graphed_callables makes, so that libraries tune and allocate beforehand.
 _WARM_UP_CALLS = 3

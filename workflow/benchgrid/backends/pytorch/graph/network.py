@@ -11,7 +11,7 @@ from benchgrid.backends.model import Labelled
 from benchgrid.backends.pytorch.graph import PytorchGraph
 from benchgrid.backends.pytorch.network import PytorchModel
 from benchgrid.backends.replaying import NO_BACKWARD
-from benchgrid.errors import Unsupported
+from benchgrid.model.errors import Unsupported
 
 
 class GraphModel(PytorchModel):

@@ -13,11 +13,11 @@ from typing import Any, Mapping
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.cells import Case
-from benchgrid.measure.saved_arrays import save_arrays
-from benchgrid.measure.worker import Service
+from benchgrid.model.cells import Case
 from benchgrid.reference.sketch import sign_table
 from benchgrid.stand_ins import standing_in
+from benchgrid.worker.saved_arrays import save_arrays
+from benchgrid.worker.serving import Service
 from benchgrid.workloads.base import find
 
 # Inputs that take less than this are quicker to make again than to read.

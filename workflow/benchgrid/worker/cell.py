@@ -14,15 +14,15 @@ import numpy as np
 
 from benchgrid import plugins
 from benchgrid.backends.base import Backend, Call
-from benchgrid.cells import Case, Target
-from benchgrid.errors import Unavailable, Unsupported, Wrong
-from benchgrid.measure import memory, timing
-from benchgrid.measure.gpu_clock import device_seconds, with_cold_cache
-from benchgrid.measure.saved_arrays import load_arrays
-from benchgrid.measure.worker import Service
+from benchgrid.model.cells import Case, Target
+from benchgrid.model.errors import Unavailable, Unsupported, Wrong
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.sketch import sign_table
 from benchgrid.trials.base import Trial
+from benchgrid.worker import memory, timing
+from benchgrid.worker.gpu_clock import device_seconds, with_cold_cache
+from benchgrid.worker.saved_arrays import load_arrays
+from benchgrid.worker.serving import Service
 from benchgrid.workloads.base import find
 
 

@@ -8,8 +8,8 @@ from typing import Any, Callable
 
 import numpy as np
 
-from benchgrid.measure.system import OtherWork, usable_cpus
-from benchgrid.measure.worker import Service
+from benchgrid.worker.serving import Service
+from benchgrid.worker.system import OtherWork, usable_cpus
 
 # Together, the three arrays of a sum must be far larger than the last cache.
 _ARRAY_BYTES_PER_THREAD, _MOST_ARRAY_BYTES = 2**25, 2**29

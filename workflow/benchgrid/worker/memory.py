@@ -9,7 +9,7 @@ from typing import Iterator
 
 import numpy as np
 
-from benchgrid.measure.system import kernel_table
+from benchgrid.worker.system import kernel_table
 
 
 def settle_allocator() -> None:

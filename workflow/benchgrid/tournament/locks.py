@@ -9,7 +9,7 @@ import os
 import tempfile
 from typing import Iterator
 
-from benchgrid.errors import UserError
+from benchgrid.model.errors import UserError
 
 
 def claim_run_folder() -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any, Callable
 
-from benchgrid.files import file_digest
+from benchgrid.model.files import file_digest
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _NOT_THE_USERS = (_PACKAGE + os.sep, os.path.dirname(os.__file__) + os.sep)

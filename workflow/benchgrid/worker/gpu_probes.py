@@ -8,12 +8,12 @@ from typing import Any, Callable
 import numpy as np
 
 from benchgrid.backends.base import Call
-from benchgrid.cells import DTYPE_BYTES, Case
-from benchgrid.errors import Wrong
-from benchgrid.measure.cell import CellService
-from benchgrid.measure.gpu_clock import gpu_clock
-from benchgrid.measure.timing import Sampler, time_calls
+from benchgrid.model.cells import DTYPE_BYTES, Case
+from benchgrid.model.errors import Wrong
 from benchgrid.trials.base import Needs, fetch_checked
+from benchgrid.worker.cell import CellService
+from benchgrid.worker.gpu_clock import gpu_clock
+from benchgrid.worker.timing import Sampler, time_calls
 from benchgrid.workloads.base import find
 
 SERVICE = f"{__name__}:GpuProbes"

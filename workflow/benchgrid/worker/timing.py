@@ -9,8 +9,8 @@ from statistics import median
 from typing import Sequence
 
 from benchgrid.backends.base import Call
-from benchgrid.measure.memory import resident_bytes
 from benchgrid.trials.base import Needs
+from benchgrid.worker.memory import resident_bytes
 
 # Long enough that reading the clock and entering the loop are far under 1% of a sample.
 SAMPLE_S = 0.001

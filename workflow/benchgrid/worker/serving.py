@@ -22,10 +22,10 @@ from pathlib import Path
 from typing import Any, Callable
 
 from benchgrid.backends.base import Backend
-from benchgrid.cells import Status
-from benchgrid.errors import Unavailable, Unsupported, Wrong, describe
-from benchgrid.measure.imports import watch_imports
-from benchgrid.measure.system import confine, die_with_parent
+from benchgrid.model.cells import Status
+from benchgrid.model.errors import Unavailable, Unsupported, Wrong, describe
+from benchgrid.worker.imports import watch_imports
+from benchgrid.worker.system import confine, die_with_parent
 
 _EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
 

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import cattrs.preconf.json
 from cattrs.errors import BaseValidationError
 
-from benchgrid.cells import Case, Status
-from benchgrid.files import read_json, write_json
+from benchgrid.model.cells import Case, Status
+from benchgrid.model.files import read_json, write_json
 from benchgrid.workloads.base import Work
 
 _Record = TypeVar("_Record")

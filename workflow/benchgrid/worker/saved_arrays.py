@@ -7,8 +7,8 @@ from typing import Any, Mapping
 
 import numpy as np
 
-from benchgrid.files import atomically, read_json, write_json
 from benchgrid.layout import laid_out, span_of
+from benchgrid.model.files import atomically, read_json, write_json
 
 _ALIGNMENT = 64
 

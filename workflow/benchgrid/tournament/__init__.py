@@ -1,0 +1,1 @@
+"""The one loop over rounds, with its lock, scratch folder, store and progress line."""
