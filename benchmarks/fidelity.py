@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.judge.standings import standings
-from benchgrid.measure.engine import Engine
+from benchgrid.tournament.race import Race
 from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Entrant, Round, Rules, Variant
+from benchgrid.model.contests import Entrant, Rules, Variant
+from benchgrid.model.outcomes import Round
 from benchgrid.results.rounds import estimate
 from tests.support import CPU_BACKENDS, Bench
 
@@ -58,19 +58,19 @@ def by_hand(ours: Entrant, prefix: str) -> Entrant:
     return Entrant("by hand", "cpu", "by hand", launch)
 
 
-def table_row(environment: str, workload: str, rounds: list[Round], rules: Rules) -> str:
+def table_row(race: Race) -> str:
     """benchgrid's time over the hand-written one, and its 95% interval."""
-    found = standings([environment, "by hand"], rounds, rules)
-    (gap,) = found.gaps.values()
-    ratio = 1 / gap.ratio if found.fastest == environment else gap.ratio
-    hand_s = estimate([one.results["by hand"].median_s for one in rounds])["median_s"]
-    verdict = "within noise" if gap.low <= 1 + rules.resolution else "MISSED"
+    ours, theirs = race.contest.entrants
+    environment, workload, rules = ours.environment, race.contest.task.case.workload, race.rules
+    found, hand_s = race.pair(ours, theirs).estimate(), race.field.times[theirs.key]
+    ratio, most = found.ratio, 1 + rules.resolution
+    verdict = "within noise" if found.low <= most and found.high >= 1 / most else "MISSED"
     if workload in KERNELS and ratio < 1:
         verdict = "met"
     if abs(ratio - 1) <= rules.resolution or abs(ratio - 1) * hand_s <= 0.3e-6:
         verdict = "met"
     cells = [environment, workload, f"{hand_s * 1e6:,.2f}", f"{ratio:.2f}"]
-    return f"| {' | '.join(cells)} | {gap.high / gap.ratio - 1:.0%} | {verdict} |"
+    return f"| {' | '.join(cells)} | {found.high / ratio - 1:.0%} | {verdict} |"
 
 
 def main() -> None:
@@ -98,12 +98,10 @@ def main() -> None:
             for name in names:
                 form = dataclasses.replace(ours, variant=FORMS.get((environment, name), Variant()))
                 contests += bench.contests([form, rival], [known[name]])
-            engine = Engine(rules, bench.folders)
-            list(engine.race(contests))
-            for case, rounds in ((one.task.case, engine.rounds[one.key]) for one in contests):
-                results = [result for one in rounds for result in one.results.values()]
+            for race in bench.run(contests, rules):
+                case, results = race.contest.task.case, race.latest.values()
                 if all(result.status is Status.OK for result in results):
-                    print(table_row(environment, case.workload, rounds, rules), flush=True)
+                    print(table_row(race), flush=True)
                 elif arguments.kernels:
                     print(f"| {environment} | {case.workload} | | | | NOT RUN |", flush=True)
                 for result in results:

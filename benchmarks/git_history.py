@@ -169,7 +169,9 @@ def gate(folder: Path, options) -> None:
 
         def ours(head: str = head) -> bool:
             done = suite.benchgrid("gate", base, head, "--fail-if-slower", 5)
-            return checked(done, 0, 1).returncode == 1
+            # An undecided gate counts against us either way.
+            code = checked(done, 0, 1, 3).returncode
+            return code == 1 if head == slower else code != 0
 
         def theirs(head: str = head) -> bool:
             done = asv.run("continuous", "--factor", "1.05", base, head)

@@ -41,7 +41,7 @@ def with_benchgrid(venv: Path, folder: Path, sizes: list[int]) -> Answers:
     answers = {}
     for row in run.table().itertuples():
         params = json.loads(row.params)
-        answers[row.workload, params.get("n") or params["units"]] = row.median_s
+        answers[row.workload, params.get("n") or params["units"]] = row.time_s
     return answers
 
 

@@ -9,6 +9,7 @@ sampled again. So both times meet the machine in much the same state.
 from __future__ import annotations
 
 import argparse
+import math
 import random
 import statistics
 import tempfile
@@ -17,12 +18,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchgrid.measure import heats, processes
-from benchgrid.measure.effort import Effort
+from benchgrid.measure import processes
+from benchgrid.measure.cells import Cell
+from benchgrid.measure.turns import Effort
 from benchgrid.measure.first_calls import FirstCalls
 from benchgrid.measure.references import make_references
 from benchgrid.model.cells import Case
-from benchgrid.model.records import Contest, Rules
+from benchgrid.model.contests import Contest, Rules
 from benchgrid.plan.config import load_config
 from tests.support import CPU_BACKENDS, Bench
 
@@ -38,16 +40,16 @@ ALONE_S = 0.04
 
 
 def one_round(
-    bench: Bench, contests: list[Contest], count: int
+    bench: Bench, contests: dict[str, Contest], count: int
 ) -> Iterator[tuple[str, str, float]]:
-    logs = bench.folders.logs
-    workers = {e.key: processes.Worker(e.launch, logs / e.key) for e in contests[0].starters}
+    logs, starters = bench.folders.logs, next(iter(contests.values())).starters
+    workers = {e.key: processes.Worker(e.launch, logs / e.key) for e in starters}
     processes.start(list(workers.values()))
-    for label, contest in zip(CASES, contests):
+    for label, contest in contests.items():
         task = contest.task
         order = {"do": "prepare", "case": vars(task.case), "source": task.source, "variant": {}}
         cells = {
-            entrant.key: heats.Cell(
+            entrant.key: Cell(
                 entrant,
                 workers[entrant.key].open(task, logs / f"{entrant.key}.cell", RULES.timeout_s),
                 {**order, **bench.folders.files(contest)},
@@ -55,17 +57,18 @@ def one_round(
             )
             for entrant in contest.starters
         }
-        FirstCalls(may_share=False).make(list(cells.values()))
+        FirstCalls(bench.folders, may_share=False).make(list(cells.values()))
         for cell in cells.values():
             cell.warm_up(RULES.budget_s)
         running = [name for name, cell in cells.items() if not cell.process.failure]
         for heat in range(count):
             for name in random.sample(running, len(running)):
                 cell = cells[name]
-                cell.take_turn(heat)
-                lengths = {"warming_s": ALONE_S, "sampling_s": cell.sampling_s}
+                turn = cell.take_turn(heat)
+                warming = math.ceil(ALONE_S / turn.mean_s / cell.calls_per_sample)
+                lengths = {"warming": warming, "sampling": cell.turns.sampling}
                 alone = cell.process.ask("turn", **lengths, last=False)["samples"]
-                yield name, label, statistics.median(cell.heats[heat]) / statistics.median(alone)
+                yield name, label, statistics.fmean(turn.samples) / statistics.fmean(alone)
         for cell in cells.values():
             cell.process.close()
     for worker in workers.values():
@@ -78,11 +81,13 @@ def main() -> None:
     parser.add_argument("--heats", type=int, default=12)
     default = [name for name in load_config().values["environments"] if name in CPU_BACKENDS]
     parser.add_argument("--environments", nargs="+", default=default, choices=CPU_BACKENDS)
+    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(folder)
-        contests = bench.contests(list(map(bench.entrant, arguments.environments)), CASES.values())
-        make_references(contests, RULES, bench.folders)
+        entrants = list(map(bench.entrant, arguments.environments))
+        contests = {name: bench.contests(entrants, [CASES[name]])[0] for name in arguments.cases}
+        make_references(list(contests.values()), RULES, bench.folders)
         found = pd.DataFrame(
             (
                 row

@@ -17,11 +17,13 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchgrid.execute.attempt import find_site, survey
-from benchgrid.model.records import Round, read_record
+from benchgrid.model.outcomes import Round
+from benchgrid.model.records import read_record
+from benchgrid.plan import stored
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.schedule import Schedule
-from benchgrid.plan.store import Store
+from benchgrid.tournament.store import Store
 from benchgrid.results.runs import gather_into
 from tests.support import Run
 
@@ -51,12 +53,13 @@ def main() -> None:
             run = Run(folder)
             run.configure(budget_s=0.06, workloads={"matmul": {"n": 64}})
             run.snakemake()
-            (result,) = read_record(next(iter(run.raw_files())), Round).results.values()
+            (result,) = read_record(next(iter(run.raw_files())), Round).outcomes.values()
             sizes = list(range(1, cells // len(ENVIRONMENTS) + 1))
             run.configure(environments=ENVIRONMENTS, rounds=3, workloads={"matmul": {"n": sizes}})
             home = Path.cwd()
             os.chdir(folder)
-            for _, _, contest, _ in Store().contests(schedule()):
+            for _, _, race in stored.races(Store(), schedule()):
+                contest = race.contest
                 results = {entrant.key: result for entrant in contest.starters}
                 for number in (1, 2, 3):
                     Store().add(contest, Round(1, number, results, 0, 0))

@@ -55,7 +55,7 @@ def main() -> None:
     for contest, names in opposite.items():
         print(" ", *contest[:3], "or".join(f" {name} " for name in names))
     pairs = pd.concat(a.merge(b, on=PAIR) for a, b in itertools.combinations(map(ratios, runs), 2))
-    # An entrant that was outclassed in its only round has no interval.
+    # A pair with fewer than three rounds that count has no interval.
     lacking = pairs[["ratio_low_x", "ratio_low_y"]].isna().any(axis=1)
     print(
         f"{lacking.sum():,} of {len(pairs):,} pairs lack an interval in one run, and are left out."

@@ -13,8 +13,11 @@ import sys
 import time
 from pathlib import Path
 
+from benchgrid.results.schema import CONTEST_COLUMNS, ENTRANT_COLUMNS, SIDES
 from benchgrid.worker.system import available_memory_bytes
 from tests.support import WITH_CONDA, Run
+
+SUBSET = ["numpy", "pytorch", "jax"]
 
 
 def timed(command: list[str], log: Path) -> tuple[float, float]:
@@ -31,6 +34,19 @@ def timed(command: list[str], log: Path) -> tuple[float, float]:
     if process.returncode:
         raise SystemExit(f"The run failed: see {log}")
     return time.perf_counter() - start, (before - least) / 2**30
+
+
+def decided_among(run: Run, environments: list[str]) -> float:
+    """The share of contests in which the fastest of these has no undecided rival among them."""
+    rows = run.table().query("environment in @environments and status == 'ok' and view != True")
+    chosen = rows.sort_values("time_s")[[*CONTEST_COLUMNS, *ENTRANT_COLUMNS]]
+    faster, slower = (
+        chosen.rename(columns={name: f"{side}_{name}" for name in ENTRANT_COLUMNS})
+        for side in SIDES
+    )
+    pairs = run.table("pairs").merge(faster.drop_duplicates(CONTEST_COLUMNS)).merge(slower)
+    is_known = pairs.assign(known=pairs["standing"] != "undecided").groupby(CONTEST_COLUMNS)["known"]
+    return is_known.all().mean()
 
 
 def main() -> None:
@@ -52,6 +68,10 @@ def main() -> None:
     print(verdicts.groupby("verdict")["rounds"].agg(["size", "median", "max"]).to_string())
     decided = opposed["verdict"].isin(["winner", "tie"]).mean()
     print(f"\n{decided:.1%} of {len(opposed)} opposed contests are decided.")
+    print(f"With only {', '.join(SUBSET)} chosen, {decided_among(run, SUBSET):.1%} are.")
+    sharp = (opposed["margin_high"] / opposed["margin"] <= 1.1).mean()
+    print(f"{sharp:.1%} of the margins are known within 10%.")
+    print(f"The fewest rounds that count for an ok cell: {run.table()['counted_rounds'].min():.0f}.")
     print(f"{seconds:.0f} s and {gib:.1f} GiB; an unchanged rerun, {again:.1f} s.")
 
 

@@ -1,4 +1,4 @@
-"""The real engine, environments and workflow, made easy to call."""
+"""The real loop, environments and workflow, made easy to call."""
 
 import os
 import re
@@ -11,13 +11,16 @@ import pytest
 from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
 from benchgrid.environments.build import build
-from benchgrid.measure.engine import Engine, cell_launch
-from benchgrid.measure.references import Folders
+from benchgrid.measure.launches import cell_launch
+from benchgrid.measure.rounds import Measurer
+from benchgrid.tournament.loop import Tournament
+from benchgrid.tournament.policies import find_the_fastest
+from benchgrid.measure.folders import Folders
 from benchgrid.model.cells import Target
 from benchgrid.model.errors import Unavailable
 from benchgrid.model.files import digest
 from benchgrid.model.locations import RECIPES, ROOT
-from benchgrid.model.records import Contest, Entrant, Rules, Task
+from benchgrid.model.contests import Contest, Entrant, Rules, Task
 from benchgrid.plan.config import as_yaml
 from benchgrid.results.tables import read_table
 from benchgrid.worker.system import usable_cpus
@@ -42,7 +45,7 @@ def environment_folder(recipe):
 
 
 class Bench:
-    """The real engine, on built-in backends or on those from `plugin_files`."""
+    """The real loop, on built-in backends or on those from `plugin_files`."""
 
     def __init__(self, folder, variables=None):
         self.variables = variables or {}
@@ -55,13 +58,15 @@ class Bench:
         """The result of one round of each case."""
         entrant = self.entrant(backend, **options)
         rules = Rules(1, 0.1, 0, budget_s, timeout_s, memory_bytes)
-        return [only.results[entrant.key] for [only] in self.race([entrant], cases, rules)]
+        return [only.outcomes[entrant.key] for [only] in self.race([entrant], cases, rules)]
 
     def race(self, entrants, cases, rules):
         """The rounds of each case."""
-        contests, engine = self.contests(entrants, cases), Engine(rules, self.folders)
-        list(engine.race(contests))
-        return [engine.rounds[contest.key] for contest in contests]
+        return [race.rounds for race in self.run(self.contests(entrants, cases), rules)]
+
+    def run(self, contests, rules):
+        """The race of each contest."""
+        return Tournament(rules, Measurer(rules, self.folders)).run(contests, find_the_fastest)
 
     def entrant(
         self,
@@ -142,6 +147,10 @@ class Run:
             for workload, params, results in re.findall(r"\d (\w+) (.*?) \(.*?round \d+:(.*)", text)
             for environment in re.findall(r"(\S+) on cpu", results)
         }
+
+
+def codes(outcome):
+    return {note.code for note in outcome.notes}
 
 
 def run_command(command, succeeds=True, **options):

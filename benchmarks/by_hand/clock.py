@@ -58,12 +58,15 @@ class ByHand(Service):
         for _ in range(3):
             call_s = min(self.samples(budget_s / 3))
             self.number = max(1, round(SAMPLE_S / call_s))
-        return {"call_s": call_s}
+        return {"call_s": call_s, "calls_per_sample": self.number, "may_keep_state": False}
 
-    def turn(self, warming_s: float, sampling_s: float, last: bool) -> dict[str, Any]:
-        if warming_s:
-            self.samples(warming_s)
-        return {"samples": self.samples(sampling_s)}
+    def skip(self, samples: int) -> None:
+        self.timer.timeit(samples * self.number)
+
+    def turn(self, warming: int, sampling: int, last: bool) -> dict[str, Any]:
+        self.skip(warming)
+        samples = [seconds / self.number for seconds in self.timer.repeat(sampling, self.number)]
+        return {"samples": samples, "mean_s": sum(samples) / sampling}
 
     def samples(self, seconds: float) -> list[float]:
         found, end = [], time.perf_counter() + seconds

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from benchgrid.analysis.compare import compare, slower_than
+from benchgrid.analysis.compare import compare
 from benchgrid.commands import compare as command
 from benchgrid.model.errors import UserError
 from tests.report.synthetic import cell, machine, summary, write_run
@@ -23,9 +23,9 @@ def compared(tmp_path, capsys):
 
 def test_each_kind_of_change():
     pairs = {
-        "slower": (cell(), cell(median_s=2e-3)),
-        "faster": (cell(), cell(median_s=5e-4)),
-        "same": (cell(), cell(median_s=1.01e-3)),
+        "slower": (cell(), cell(time_s=2e-3)),
+        "faster": (cell(), cell(time_s=5e-4)),
+        "same": (cell(), cell(time_s=1.01e-3)),
         "too noisy": (cell(log_sd=0.3), cell(log_sd=0.3)),
         "no longer ok": (cell(), cell(status="timeout")),
         "now ok": (cell(status="wrong"), cell()),
@@ -43,12 +43,12 @@ def test_each_kind_of_change():
 
 
 def test_two_machines_match_though_all_threads_means_another_count():
-    cells = compare(summary([cell()]), summary([cell(median_s=1e-4, machine="big", threads=64)]))
+    cells = compare(summary([cell()]), summary([cell(time_s=1e-4, machine="big", threads=64)]))
     assert list(cells["change"]) == ["faster"]
 
 
 def test_merged_runs_match_machine_by_machine():
-    before = [cell(median_s=1, machine="x"), cell(median_s=2, machine="y")]
+    before = [cell(time_s=1, machine="x"), cell(time_s=2, machine="y")]
     assert list(compare(summary(before), summary(before[::-1]))["change"]) == ["same", "same"]
 
 
@@ -57,10 +57,10 @@ def trips(rng, slowdown, noise, rounds, runs):
 
     def measured(time):
         logs = rng.normal(np.log(time), noise, (rounds, 200))
-        return cells.assign(median_s=np.exp(logs.mean(axis=0)), log_sd=logs.std(axis=0, ddof=1))
+        return cells.assign(time_s=np.exp(logs.mean(axis=0)), time_log_sd=logs.std(axis=0, ddof=1))
 
     return np.mean(
-        [slower_than(compare(measured(1), measured(slowdown)), 10).any() for _ in range(runs)]
+        ["failed" in {*compare(measured(1), measured(slowdown), 10)["gate"]} for _ in range(runs)]
     )
 
 
@@ -78,10 +78,10 @@ def test_one_cell_in_200_that_doubles_trips_the_gate():
     ("after", "flags", "code", "words"),
     [
         (cell(), ["--fail-if-slower", "25"], 0, "PASS"),
-        (cell(median_s=1.2e-3), ["--fail-if-slower", "25%"], 0, "1 slower"),
-        (cell(median_s=2e-3), ["--fail-if-slower", "25"], 1, "FAIL: 1 cell over 25% slower"),
-        (cell(median_s=2e-3), [], 0, "2.00×"),
-        (cell(median_s=2e-3, log_sd=0.9), ["--fail-if-slower", "25"], 0, "Noise leaves open 1"),
+        (cell(time_s=1.2e-3), ["--fail-if-slower", "25%"], 0, "1 slower"),
+        (cell(time_s=2e-3), ["--fail-if-slower", "25"], 1, "FAIL: 1 cell over 25% slower"),
+        (cell(time_s=2e-3), [], 0, "2.00×"),
+        (cell(time_s=2e-3, log_sd=0.9), ["--fail-if-slower", "25"], 3, "UNDECIDED: 1 cell"),
         (cell(status="crashed", reason="segfault"), ["--fail-if-slower", "25"], 1, "segfault"),
         (cell(status="unavailable"), [], 1, "ok in A but not in B"),
     ],
@@ -92,9 +92,26 @@ def test_exit_codes(compared, after, flags, code, words):
     assert words in text
 
 
-def test_a_gate_that_cannot_trip_is_refused(compared):
-    with pytest.raises(UserError, match="two rounds or more"):
-        compared([cell(rounds=1)], [cell(median_s=9, rounds=1)], "--fail-if-slower", "25")
+@pytest.mark.parametrize(("slowdown", "code"), [(10, 3), (1, 2)])
+@pytest.mark.parametrize("rounds", [1, 2])
+def test_too_few_rounds_never_pass(compared, rounds, slowdown, code):
+    before, after = cell(rounds=rounds), cell(time_s=slowdown * 1e-3, rounds=rounds)
+    found, text = compared([before], [after], "--fail-if-slower", "25")
+    assert (found, "PASS" in text) == (code, False)
+
+
+@pytest.mark.parametrize(
+    ("other", "code"),
+    [
+        (cell(n=2, status="crashed", reason="a typo"), 2),
+        (cell(n=2, status="unavailable", reason="a typo"), 2),
+        (cell(n=2, status="unavailable", device="gpu:0"), 0),
+        (cell("cupy", n=1, status="unavailable"), 0),
+    ],
+)
+def test_a_case_that_runs_on_neither_side_fails_unless_it_does_not_apply(compared, other, code):
+    found, text = compared([cell(n=1), other], [cell(n=1), other], "--fail-if-slower", "25")
+    assert (found, "a typo" in text) == (code, bool(code))
 
 
 def test_runs_with_nothing_in_common_are_refused(compared):

@@ -3,6 +3,7 @@
 import collections
 import ctypes
 import functools
+import itertools
 import json
 import os
 import sys
@@ -50,7 +51,7 @@ def test_the_faster_function_wins_and_the_result_says_so(cumulative):
     assert list(cumulative.verdicts["verdict"]) == ["winner"] * 2
     assert set(cumulative.verdicts["fastest"]) == {"<b>vectorised"}
     assert cumulative.verdicts["paired"].all()
-    assert (cumulative.summary.query("implementation == 'loop'")["ratio_low"] > 2).all()
+    assert (cumulative.summary.query("implementation == 'loop'")["ratio"] > 2).all()
     assert set(cumulative.samples["implementation"]) == {"loop", "<b>vectorised"}
     assert "n=20,000" in repr(cumulative)
     assert "<b>vectorised wins" in str(cumulative)
@@ -109,7 +110,23 @@ def test_the_traps_are_named():
     assert "remembers" in rows["reason"]["memoised"]
     for name, words in {"in place": "fresh copy", "cached": "lru_cache", "lazy": "lazy"}.items():
         assert words in rows["warning"][name]
-        assert rows["median_s"][name] > rows["median_s"]["sorted"] / 10
+        assert rows["time_s"][name] > rows["time_s"]["sorted"] / 10
+
+
+def test_a_slow_call_now_and_then_counts_and_pure_python_hears_nothing_of_blas(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
+    calls = itertools.count(1)
+    entrants = {
+        "steady": lambda: time.sleep(0.005),
+        "buffered": lambda: time.sleep(0.001 if next(calls) % 10 else 0.201),
+    }
+    result = benchgrid.race(entrants, check=False, rounds=3)
+    assert list(result.verdicts["fastest"]) == ["steady"]
+    steady, buffered = result.summary.itertuples()
+    assert buffered.median_s < steady.time_s < buffered.time_s
+    assert buffered.time_s / steady.time_s == pytest.approx(buffered.ratio)
+    assert "BLAS" not in str(result)
+    assert "OPENBLAS_CORETYPE" in str(benchgrid.race([np.sum], uniform, rounds=1))
 
 
 def test_a_view_is_named_and_does_not_win():

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.judge.standings import Verdict, standings
+from tests.support import codes
+
+from benchgrid.stats.verdicts import Field, Verdict
 from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from tests.support import CPU_BACKENDS
 
 PLUGIN = Path(__file__).with_name("inputs_plugin.py")
@@ -41,7 +43,7 @@ def test_complex_numbers_run_where_the_framework_has_them(found):
 def test_a_layout_is_kept_or_its_loss_is_named(found):
     backend, results = found
     assert [results[layout].reason for layout in LAYOUTS] == [None] * 4
-    lost = {layout for layout in LAYOUTS if "does not keep" in (results[layout].warning or "")}
+    lost = {layout for layout in LAYOUTS if "lost_layout" in codes(results[layout])}
     wanted = set() if backend in ON_NUMPY else {"reversed"} if backend == "pytorch" else LAYOUTS[1:]
     assert lost == set(wanted)
 
@@ -72,6 +74,6 @@ def test_a_view_does_not_win_against_a_copy(bench):
     entrants = [bench.entrant(name, plugin_files=[PLUGIN], threads=1) for name in ("numpy", "jax")]
     rules = Rules(None, 0.1, 60, 0.005, 60)
     [rounds] = bench.race(entrants, [CASES["transposed"]], rules)
-    judged = standings(["numpy", "jax"], rounds, rules)
+    judged = Field(["numpy", "jax"], rounds, rules.resolution).standings()
     assert (judged.fastest, judged.verdict) == ("jax", Verdict.UNOPPOSED)
     assert judged.aside["numpy"].ratio < 1

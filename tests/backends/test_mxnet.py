@@ -2,9 +2,9 @@ import statistics
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.measure.heats import Cell
+from benchgrid.measure.cells import Cell
 from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 
 PLUGIN = Path(__file__).with_name("mxnet_threads_plugin.py")
 
@@ -30,8 +30,9 @@ def test_calls_reuse_their_memory_after_the_first_heap_has_filled(bench, monkeyp
     def counting(cell, heat):
         stat = Path(f"/proc/{cell.process.pid}/stat")
         before = int(stat.read_text().split()[9])
-        take_turn(cell, heat)
+        turn = take_turn(cell, heat)
         faults.append(int(stat.read_text().split()[9]) - before)
+        return turn
 
     monkeypatch.setattr(Cell, "take_turn", counting)
     products = [Case("gemm", {"m": 64, "k": 64, "n": n}) for n in (32_768, 100_000)]

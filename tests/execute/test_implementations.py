@@ -10,7 +10,7 @@ from benchgrid.model.cells import Case, Status
 from benchgrid.model.errors import UserError
 from benchgrid.model.files import file_digest
 from benchgrid.model.locations import ROOT
-from benchgrid.model.records import Rules, Variant
+from benchgrid.model.contests import Rules, Variant
 from benchgrid.plan.config import load_config, read_yaml
 from benchgrid.plan.plan import make_plan
 from tests.support import WITH_CONDA, Run, environment_folder, run_command
@@ -160,7 +160,7 @@ def test_two_implementations_race_in_a_framework_that_cannot_fork(bench):
     ]
     cases = [Case("add", {"count": 3, "n": n}) for n in (8, 9)]
     for [only] in bench.race(entrants, cases, Rules(1, 0.1, 0, 0.005, 60)):
-        portable, native = only.results.values()
+        portable, native = only.outcomes.values()
         assert (portable.status, native.status) == (Status.OK, Status.OK)
         assert portable.heats.keys() & native.heats.keys()
 

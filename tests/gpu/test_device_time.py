@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from benchgrid.results.rounds import combine_rounds
 from tests.gpu.test_honest_times import MATMUL, PLUGIN
 
@@ -18,7 +18,7 @@ def measure(bench, driver):
             backend, device="gpu", threads=1, plugin_files=[PLUGIN], variables=variables
         )
         [[only]] = bench.race([entrant], [MATMUL], Rules(1, 0.1, 0, 0.05, 60, gpu_cache=cache))
-        result = only.results[entrant.key]
+        result = only.outcomes[entrant.key]
         return result, combine_rounds([result])
 
     return measure

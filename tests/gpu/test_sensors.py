@@ -7,7 +7,7 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from benchgrid.results.rounds import combine_rounds
 from tests.gpu.test_honest_times import MATMUL, PLUGIN
 from tests.support import run_command
@@ -27,7 +27,7 @@ def measure(bench, two_gpus, tmp_path, monkeypatch):
         entrant = bench.entrant("queued", device="gpu", threads=1, plugin_files=[PLUGIN])
         second_card = dataclasses.replace(entrant, device="gpu:1")
         [[only]] = bench.race([second_card], [MATMUL], Rules(1, 0.1, 0, 0.8, 60))
-        result = only.results[entrant.key]
+        result = only.outcomes[entrant.key]
         return result, combine_rounds([result])
 
     return measure

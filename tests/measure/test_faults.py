@@ -5,7 +5,7 @@ import pytest
 
 from benchgrid import plugins
 from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from benchgrid.worker.system import usable_cpus
 
 PLUGIN = Path(__file__).with_name("faulty_backends.py")
@@ -93,11 +93,11 @@ def test_a_rivals_fault_costs_only_its_own_result(bench, backend):
     ]
     cases = [matmul(SIDES[fault]) for fault in ("segfault", "exception", "drift")]
     for first, second in bench.race(entrants, cases, Rules(2, 0.1, 0, 0.005, 60)):
-        assert first.results[backend].status is not Status.OK
-        assert [one.results["sound"].status for one in (first, second)] == [Status.OK] * 2
-        assert backend not in second.results
+        assert first.outcomes[backend].status is not Status.OK
+        assert [one.outcomes["sound"].status for one in (first, second)] == [Status.OK] * 2
+        assert backend not in second.outcomes
 
 
 def test_only_a_fault_that_may_pass_is_marked_for_another_try(outcomes):
-    passing = {fault for fault, side in SIDES.items() if outcomes[side].passing}
+    passing = {fault for fault, side in SIDES.items() if getattr(outcomes[side].failure, "retryable", False)}
     assert passing == {"memory exhaustion", "refused allocation"}

@@ -1,4 +1,4 @@
-"""The real engine, on entrants that keep a diary."""
+"""The real loop, on entrants that keep a diary."""
 
 import dataclasses
 import itertools
@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from benchgrid.judge.standings import standings
 from benchgrid.measure import processes
-from benchgrid.measure.engine import Engine
-from benchgrid.measure.heats import Cell, drop_disturbed
+from benchgrid.model.notes import Code
+from benchgrid.stats.paired import Pair
 from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from benchgrid.worker import system
 
 pytestmark = pytest.mark.quick
@@ -54,7 +53,7 @@ def stretches(lines):
 
 def test_rivals_take_turns_in_random_order_and_one_that_waits_runs_no_thread(race):
     [[only]], lines = race(a={}, b={}, c={"RESIDENT": 1})
-    heats = [set(result.heats) for result in only.results.values()]
+    heats = [set(result.heats) for result in only.outcomes.values()]
     assert heats[0] == heats[1] == heats[2]
     order = [name for name, _ in stretches(lines)]
     assert set(itertools.pairwise(order)) == set(itertools.permutations("abc", 2))
@@ -74,7 +73,7 @@ def test_a_long_queue_gets_copies_of_a_worker_that_does_not_fork(race):
     rounds, lines = race(
         range(3, 11), dataclasses.replace(ONE_ROUND, budget_s=0.01), a={"RESIDENT": 1}
     )
-    assert {only.results["a"].status for [only] in rounds} == {Status.OK}
+    assert {only.outcomes["a"].status for [only] in rounds} == {Status.OK}
     assert len({line.pid for line in lines}) == 3
 
 
@@ -91,15 +90,15 @@ def test_a_sweeps_workers_import_side_by_side_though_its_first_contest_needs_one
     first, second = (bench.entrant("numpy", name=name) for name in "ab")
     small, large = ([Case("matmul", {"n": n})] for n in (3, 4))
     contests = bench.contests([first], small) + bench.contests([second], large)
-    assert len(list(Engine(ONE_ROUND, bench.folders).race(contests))) == 2
+    assert len(bench.run(contests, ONE_ROUND)) == 2
     assert max(started) == 2
 
 
-@pytest.mark.parametrize(("keeps", "starts"), [({}, 2), ({"KEEPS": 1}, 1)])
+@pytest.mark.parametrize(("keeps", "starts"), [({}, 3), ({"KEEPS": 1}, 1)])
 def test_a_compiler_starts_before_the_fork_and_not_for_code_that_was_kept(race, keeps, starts):
     [rounds], lines = race(rules=Rules(None, 0.1, 0, 0.01, 60), a={"COMPILE_S": 0.2, **keeps})
     workers = [line.parent for line in lines if line.what == "set-up"]
-    assert len(rounds) == len(workers) == 2
+    assert len(rounds) == len(workers) == 3
     assert [line.pid for line in lines if line.what == "starting"] == workers[:starts]
 
 
@@ -110,8 +109,8 @@ def test_every_round_has_new_workers_and_every_contest_a_new_child(race):
 
 def test_a_long_call_is_one_call_a_turn_and_shares_heats_with_a_short_one(race):
     [[only]], lines = race(short={}, long={"CALL_S": 0.1})
-    assert [len(turn) for turn in only.results["long"].heats.values()] == [1, 1, 1]
-    assert set(only.results["long"].heats) < set(only.results["short"].heats)
+    assert [len(turn) for turn in only.outcomes["long"].heats.values()] == [1, 1, 1]
+    assert set(only.outcomes["long"].heats) < set(only.outcomes["short"].heats)
     # The first call, one to warm up, and three turns, of which the last is checked.
     assert Counter((one.what, one.name) for one in lines)["call", "long"] == 5
 
@@ -120,29 +119,14 @@ def test_rivals_that_do_not_fit_together_race_an_anchor(race):
     [rounds], _ = race(a={}, b={"MOST_ALIVE": 2}, c={"MOST_ALIVE": 2}, d={})
     assert [one.status for one in rounds[0].results.values()] == [Status.OK] * 4
     assert not set(rounds[0].results["b"].heats) & set(rounds[0].results["c"].heats)
-    assert standings(list("bc"), rounds, ONE_ROUND).paired
+    assert Pair("b", "c", rounds).is_paired
 
 
 def test_one_that_fits_only_alone_is_timed_but_not_paired(race):
     [rounds], _ = race(a={}, b={"MOST_ALIVE": 1}, c={"MOST_ALIVE": 0})
     statuses = {key: one.status for key, one in rounds[0].results.items()}
     assert statuses == {"a": Status.OK, "b": Status.OK, "c": Status.OUT_OF_MEMORY}
-    assert not standings(list("ab"), rounds, ONE_ROUND).paired
-
-
-def test_auto_gives_further_rounds_only_to_those_that_are_close(race, monkeypatch):
-    monkeypatch.setattr("benchgrid.judge.standings.MOST_ROUNDS", 6)
-    rules = Rules(None, 1e-6, 600, 0.01, 60)  # so fine that the twins cannot tie early
-    [rounds], _ = race(rules=rules, a={}, b={}, slow={"CALL_S": 0.03})
-    counts = Counter(key for one in rounds for key in one.results)
-    assert counts["slow"] < counts["a"] == counts["b"]
-
-
-def test_a_run_that_is_short_of_time_spares_the_outclassed_their_second_round(race, monkeypatch):
-    monkeypatch.setattr("benchgrid.measure.engine._SHORT_RUN_S", 0)
-    [rounds], _ = race(rules=Rules(None, 0.1, 0, 0.01, 60), a={}, b={}, slow={"CALL_S": 0.1})
-    assert [set(one.results) for one in rounds] == [{"a", "b", "slow"}, {"a", "b"}]
-    assert len(rounds[0].results["slow"].heats) == 1
+    assert not Pair("a", "b", rounds).is_paired
 
 
 @pytest.mark.parametrize("rounds", [None, 1])
@@ -169,39 +153,22 @@ def test_a_first_call_that_waited_for_a_core_has_no_time(race, monkeypatch):
 
 def test_time_spent_waiting_for_a_turn_is_no_part_of_the_timeout(race):
     rounds, _ = race(range(3, 15), Rules(1, 0.1, 0, 0.2, 1.5), a={})
-    assert {only.results["a"].status for [only] in rounds} == {Status.OK}
+    assert {only.outcomes["a"].status for [only] in rounds} == {Status.OK}
 
 
-def test_heats_in_which_another_program_held_the_cpu_are_dropped_for_all():
-    def kept(*cells):
-        group = [Cell(None, None, {}, None, heats=dict.fromkeys(h), disturbed=d) for h, d in cells]
-        drop_disturbed(group)
-        return [list(cell.heats) for cell in group]
-
-    assert kept((range(6), {0}), (range(6), {4})) == [[1, 2, 3, 5]] * 2
-    assert kept((range(6), {0, 1}), ([1, 3, 5], set())) == [[1, 2, 3, 4, 5], [1, 3, 5]]
-    assert kept((range(6), {0, 1, 2, 3})) == [list(range(6))]
-
-
-def test_a_turn_that_shares_its_cpu_is_disturbed(race, monkeypatch):
-    seen = []
-    monkeypatch.setattr("benchgrid.measure.heats.drop_disturbed", seen.extend)
-    spin = f"import os; os.sched_setaffinity(0, [{system.usable_cpus()[0]}])\nwhile True: pass"
-    with subprocess.Popen([sys.executable, "-c", spin]) as rival:
-        try:
-            race(
-                [700], dataclasses.replace(ONE_ROUND, budget_s=0.3), a={"CALL_S": 0, "RESIDENT": 1}
-            )
-        finally:
-            rival.kill()
-    assert len(seen[0].disturbed) > len(seen[0].heats) / 2
-
-
-def test_another_program_on_the_same_cpus_is_a_warning(race):
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
-        try:
-            rules = dataclasses.replace(ONE_ROUND, budget_s=0.5)
-            [[only]], _ = race(rules=rules, threads=len(system.usable_cpus()), a={})
-        finally:
-            rival.kill()
-    assert "another process" in only.results["a"].warning
+@pytest.mark.parametrize("threads", [1, 2])
+def test_another_program_is_noted_and_tilts_only_a_round_of_several_threads(bench, threads):
+    if len(system.usable_cpus()) < threads:
+        pytest.skip("it needs two CPUs")
+    spin = "import os, sys; os.sched_setaffinity(0, [int(sys.argv[1])])\nwhile True: pass"
+    command = [sys.executable, "-c", spin]
+    loads = [subprocess.Popen([*command, str(cpu)]) for cpu in system.usable_cpus()[:threads]]
+    try:
+        case = Case("matmul", {"n": 700})
+        [found] = bench.measure("numpy", [case], budget_s=0.4, threads=threads)
+    finally:
+        for load in loads:
+            load.kill()
+            load.wait()
+    assert [note.code for note in found.notes] == [Code.BUSY_MACHINE]
+    assert found.tilted == (threads > 1)

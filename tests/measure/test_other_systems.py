@@ -8,6 +8,7 @@ import benchgrid
 from benchgrid.measure import machine, processes
 from benchgrid.model.cells import Case, Status
 from benchgrid.worker import system
+from tests.support import codes
 from tests.measure.test_faults import PLUGIN, SIDES, matmul
 
 
@@ -17,7 +18,7 @@ def _not_linux(monkeypatch):
         raise AssertionError("a worker was asked to fork")
 
     monkeypatch.setattr(system, "IS_LINUX", False)
-    monkeypatch.setattr(processes, "sendfds", sendfds)
+    monkeypatch.setattr(processes.socket, "send_fds", sendfds)
 
 
 def test_faults_and_the_memory_guard_need_neither_fork_nor_proc(bench):
@@ -30,10 +31,10 @@ def test_a_compiler_takes_case_after_case_and_says_if_it_ignores_its_thread_coun
     bench, monkeypatch
 ):
     # On a busy machine it may get less than the one core that it was given.
-    monkeypatch.setattr("benchgrid.measure.heats._SPARE_CORES", -0.95)
+    monkeypatch.setattr("benchgrid.measure.cells._SPARE_CORES", -0.95)
     found = bench.measure("jax", [matmul(600), Case("garch", {"steps": 9})], threads=1)
     assert [one.status for one in found] == [Status.OK] * 2
-    assert "though its thread count is 1" in found[0].warning
+    assert "extra_cores" in codes(found[0])
 
 
 def test_functions_are_raced():

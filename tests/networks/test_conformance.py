@@ -7,7 +7,7 @@ import pytest
 from benchgrid import plugins
 from benchgrid.measure.references import make_references
 from benchgrid.model.cells import Case
-from benchgrid.model.records import Rules
+from benchgrid.model.contests import Rules
 from benchgrid.worker.saved_arrays import load_arrays
 from tests.networks.frameworks import FRAMEWORKS, failures
 from tests.networks.tiny_networks import NETWORKS

@@ -1,7 +1,8 @@
 import pytest
 
 from benchgrid.model.errors import UserError
-from benchgrid.model.records import Task, converter
+from benchgrid.model.contests import Task
+from benchgrid.model.records import converter
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.workloads.base import find

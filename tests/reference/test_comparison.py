@@ -122,7 +122,7 @@ def test_honest_rounding_passes(name, dtype):
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("name", HONEST_IN_FULL_PRECISION)
 def test_long_sums_and_bad_conditions_pass(name, dtype):
-    assert checked(*HONEST_IN_FULL_PRECISION[name], dtype=dtype).warning is None
+    assert checked(*HONEST_IN_FULL_PRECISION[name], dtype=dtype).notes == ()
 
 
 @pytest.mark.parametrize("name", FAULTY)
@@ -139,7 +139,7 @@ def test_float32_is_not_passed_off_as_float64():
 
 def test_a_check_that_zeros_would_pass_says_so():
     finding = checked(normal(1000), lambda x: (x * (1 + 1e-7)) - x)
-    assert "check is weak" in finding.warning
+    assert [note.code for note in finding.notes] == ["weak_check"]
 
 
 def test_compared_says_which_of_the_right_answers_count():

@@ -7,19 +7,20 @@ import json
 import numpy as np
 import pandas as pd
 
-from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Contest, Entrant, Result, Round, Rules, Task, Variant
+from benchgrid.model.cells import Case, Status, Work
+from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task, Variant
+from benchgrid.model.outcomes import Failure, Outcome, Round
 from benchgrid.report import history, overview, roofline, trust, workloads
 from benchgrid.report.context import Report
 from benchgrid.report.page import write_report
-from benchgrid.results import verdicts
 from benchgrid.results.gather import Rows
 from benchgrid.results.history import write_history
-from benchgrid.results.tables import Tables, typed, write_tables
-from benchgrid.workloads.base import Work
+from benchgrid.results.tables import typed, write_tables
+from benchgrid.tournament.race import Race
 from tests.report.synthetic import machine, write_run
 
 RULES = Rules(None, 0.1, 0, 0, 0)
+LAUNCH = Launch("", {}, 1)
 # Environment, device, implementation and mode -> a fixed cost, and a cost for each unit of size.
 ENTRANTS = {
     ("numpy", "cpu", "portable", "eager"): (1, 1.0),
@@ -33,9 +34,8 @@ SIZES = [64, 1024, 16384]
 SUBJECT = "Use <b>loops</b> & %{x}"
 
 
-def raced_tables(keep=lambda row: True, settings=None, names=("matmul", "attention")):
-    """The tables as they would be if only the entrants that `keep` accepts had raced."""
-    rows, judged = Rows(dict.fromkeys(names, "Invented numbers.")), []
+def raced_tables(settings=None, names=("matmul", "attention")):
+    rows = Rows(dict.fromkeys(names, "Invented numbers."))
     settings = settings or [
         ("laptop", "float32", 1),
         ("laptop", "float32", 2),
@@ -46,19 +46,16 @@ def raced_tables(keep=lambda row: True, settings=None, names=("matmul", "attenti
         family, axis = ("transformer", "sequence") if name == "attention" else ("basics", "n")
         task = Task(Case(name, {axis: size}), "", "array", Work(size**2, size, family=family), "")
         rounds = _rounds(np.random.default_rng(number), size, setting, 100 * number)
-        where = dict(zip(["machine", "dtype", "threads"], setting), family=family)
         entrants = tuple(
-            Entrant(environment, device, str(key), variant=Variant(way))
+            Entrant(environment, device, str(key), LAUNCH, variant=Variant(way))
             for key, (environment, device, way, _) in enumerate(ENTRANTS)
-            if keep({**where, "environment": environment, "device": device, "implementation": way})
         )
         contest = Contest(task, setting[1], setting[2], setting[0], entrants, "")
-        if entrants:
-            judged += rows.add_contest(contest, rounds, RULES, _software)
-    summary, its_verdicts = verdicts.judged(rows.summary(), judged)
+        rows.add_race(Race(contest, RULES, rounds), _software)
     config = "rounds: auto\nresolution: 0.1\n"
-    machines = pd.DataFrame([machine(one, config=config) for one in summary["machine"].unique()])
-    return typed(Tables(summary, its_verdicts, rows.samples(summary), machines))
+    used = dict.fromkeys(setting[0] for setting in settings)
+    machines = pd.DataFrame([machine(one, config=config) for one in used])
+    return typed(rows.tables(RULES.resolution, machines))
 
 
 def _software(entrant):
@@ -67,15 +64,19 @@ def _software(entrant):
 
 def _rounds(rng, size, setting, start):
     name, dtype, threads = setting
-    rounds = [Round(0, n, {}, start + n, start + n + 0.5) for n in range(rng.choice([3, 9]))]
+    rounds = [Round(0, n, {}, start + n, start + n + 0.5) for n in range(rng.choice([4, 9]))]
     for key, ((environment, *_, mode), (fixed, each)) in enumerate(ENTRANTS.items()):
         true = 1e-6 * (fixed + each * size / threads) * (2 if dtype == "float64" else 1)
-        # A slow entrant leaves after one round, and another misses one in the middle.
-        for one in rounds[:1] if fixed > 8 * size else rounds[key == 1 :]:
-            luck = true * np.exp(rng.normal(0, 0.01)) * (1 + one.number % 2 / 3)
+        # A slow entrant leaves after three rounds, and another misses one in the middle.
+        for one in rounds[:3] if fixed > 8 * size else rounds:
+            luck = (
+                true
+                * np.exp(rng.normal(0, 0.04 if size == 64 else 0.01))
+                * (1 + one.number % 2 / 3)
+            )
             heats = {heat: list(luck * np.exp(rng.normal(0, 0.02, 2))) for heat in range(4)}
-            one.results[str(key)] = Result(
-                Status.OK,
+            one.outcomes[str(key)] = Outcome(
+                turns={heat: float(np.mean(samples)) for heat, samples in heats.items()},
                 heats=heats,
                 mode=mode,
                 first_call_s=1.0 if mode == "jit" else true,
@@ -84,9 +85,9 @@ def _rounds(rng, size, setting, start):
             )
         if name == "server" and environment == "numpy-mkl" and size != 1024:
             status = Status.WRONG if size == 64 else Status.CRASHED
-            rounds[-1].results[str(key)] = Result(status, f"it was {status.value} on purpose")
-    rounds[0].results["1"] = rounds[1].results["1"]
-    del rounds[1].results["1"]
+            failure = Failure(status, f"it was {status.value} on purpose")
+            rounds[-1].outcomes[str(key)] = Outcome(failure)
+    del rounds[1].outcomes["1"]
     return rounds
 
 
@@ -117,7 +118,7 @@ def history_rows(subject=SUBJECT):
                 "ratio": ratio,
                 "ratio_low": ratio and ratio * 0.95,
                 "ratio_high": ratio and ratio * 1.05,
-                "median_s": ratio and ratio * 1e-3,
+                "time_s": ratio and ratio * 1e-3,
                 "step": bool(step),
                 **step,
             }

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from benchgrid.results.schema import MACHINES, SAMPLES, SUMMARY
-from benchgrid.results.tables import Tables, from_format_1, write_tables
+from benchgrid.results import verdicts
+from benchgrid.results.entrants import implementations
+from benchgrid.results.rounds import note_columns
+from benchgrid.results.schema import FORMAT_VERSION, MACHINES, SAMPLES, SUMMARY
+from benchgrid.results.tables import Tables, typed, write_tables
 
+RESOLUTION = 0.25
 ENVIRONMENTS = [
     "numpy",
     "numpy-mkl",
@@ -25,7 +29,8 @@ ENVIRONMENTS = [
 ]
 
 
-def cell(environment="numpy", median_s=1e-3, log_sd=0.01, rounds=3, n=64, **changes):
+def cell(environment="numpy", time_s=1e-3, log_sd=0.01, rounds=3, n=64, notes=(), **changes):
+    """Its median is a tenth of its time, so that whatever shows the median is caught."""
     reach = stdtrit(rounds - 1, 0.975) * log_sd / rounds**0.5
     row = {
         **dict.fromkeys(SUMMARY.names),
@@ -39,17 +44,22 @@ def cell(environment="numpy", median_s=1e-3, log_sd=0.01, rounds=3, n=64, **chan
         "threads": 2,
         "machine": "test-cpu",
         "status": "ok",
-        "median_s": median_s,
-        "ci_low_s": median_s * np.exp(-reach),
-        "ci_high_s": median_s * np.exp(reach),
+        "time_s": time_s,
+        "time_low_s": time_s * np.exp(-reach),
+        "time_high_s": time_s * np.exp(reach),
+        "time_log_sd": log_sd if rounds > 1 else None,
+        "median_s": time_s / 10,
         "rounds": rounds,
-        "log_sd": log_sd if rounds > 1 else None,
+        "counted_rounds": rounds,
+        "family": "basics",
+        **note_columns(notes),
         "mode": "eager",
         "framework_version": "1.0",
         **changes,
     }
     if row["status"] != "ok":
-        row.update(dict.fromkeys(["median_s", "ci_low_s", "ci_high_s", "log_sd", "first_call_s"]))
+        times = ["time_s", "time_low_s", "time_high_s", "time_log_sd", "median_s", "first_call_s"]
+        row.update(dict.fromkeys(times))
     return row
 
 
@@ -64,10 +74,9 @@ def summary(cells):
 
 
 def judged(cells):
-    """The summary with its ratios, and the verdicts."""
+    """The summary with its ratios, the verdicts and the pairs, as if no two had met."""
     given = summary(cells)
-    rows, verdicts = from_format_1(given)
-    return rows.assign(family=given["family"].fillna(rows["family"])), verdicts
+    return verdicts.judged(given.assign(implementation=implementations(given)), {}, RESOLUTION)
 
 
 def machine(name="test-cpu", **changes):
@@ -94,7 +103,9 @@ def machine(name="test-cpu", **changes):
         "gpus": "[]",
         "peaks": json.dumps([peak]),
         "software": json.dumps([software]),
-        "config": "environments: [numpy]\nrounds: 3\n",
+        "config": f"environments: [numpy]\nrounds: 3\nresolution: {RESOLUTION}\n",
+        "measured_format": FORMAT_VERSION,
+        "judged_format": FORMAT_VERSION,
         "benchgrid_version": "0.1.0",
         "run_id": "0123abcd",
         "measured_from": "2026-01-02T03:04:05+00:00",
@@ -103,11 +114,15 @@ def machine(name="test-cpu", **changes):
     }
 
 
-def write_run(folder, cells, **machine_changes):
-    rows, verdicts = judged(cells)
+def tables(cells, **machine_changes):
+    rows, its_verdicts, pairs = judged(cells)
     machines = [machine(name, **machine_changes) for name in rows["machine"].unique()]
-    samples = rows.reindex(columns=SAMPLES.names).assign(seconds=rows["median_s"])
-    write_tables(folder, Tables(rows, verdicts, samples, pd.DataFrame(machines)))
+    samples = rows.reindex(columns=SAMPLES.names).assign(seconds=rows["time_s"])
+    return typed(Tables(rows, its_verdicts, samples, pd.DataFrame(machines), pairs))
+
+
+def write_run(folder, cells, **machine_changes):
+    write_tables(folder, tables(cells, **machine_changes))
     return folder
 
 

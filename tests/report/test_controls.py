@@ -1,6 +1,5 @@
-"""The page's controls, against the tables that a run of only the chosen entrants would have."""
+"""The page's controls, against what Python makes of the stored pairs of the chosen entrants."""
 
-import functools
 import json
 from pathlib import Path
 
@@ -10,43 +9,45 @@ import pytest
 
 from benchgrid.analysis import units
 from benchgrid.analysis.cases import annotate
+from benchgrid.analysis.pairs import Pairs
 from benchgrid.analysis.verdicts import named_verdicts
 from benchgrid.report.site import publish
-from benchgrid.results.schema import TABLES
-from benchgrid.results.tables import Tables, read_tables
-from tests.report.pages import SIZES, SUBJECT, drawn, raced_tables, settled, shown_table, unfolded
+from benchgrid.results.tables import read_tables
+from tests.report.pages import SIZES, SUBJECT, drawn, settled, shown_table, unfolded
 
+MARGIN = ["margin", "margin_low", "margin_high"]
 AXE_RUN = "async (part) => (await axe.run(part, {resultTypes: ['violations']})).violations"
 CHIPS = """(all) => all.map((chip) => [chip.querySelector("i").textContent,
     [...chip.querySelectorAll(".who")].map((who) => who.textContent),
     chip.querySelector(".margin")?.textContent.split(" vs ")[0] ?? ""])"""
 
 
-@functools.cache
-def without(**dropped):
-    return raced_tables(lambda row: all(str(row[axis]) != one for axis, one in dropped.items()))
+def margin_text(ratio, low, high):
+    value, ends = units.margin(ratio, low, high)
+    return f"{value} ({ends})" if ends else value
 
 
-def plain(name):
-    """A name loses "(native)" where its environment has no other row."""
-    return name.replace(" (native)", "")
-
-
-def assert_shows(page, tables):
+def assert_shows(page, tables, **dropped):
+    """Returns the chosen cells that are ok, each with its `ratio` over the fastest of those."""
     rows = annotate(tables.summary)
+    pairs, names = Pairs(rows, tables), rows["contender"].tolist()
+    stored = named_verdicts(rows, tables.verdicts).set_index("contest")
+    for axis, value in dropped.items():
+        rows = rows[rows[axis].astype(str) != value]
     expected = []
-    judged = named_verdicts(rows, tables.verdicts).query("verdict != 'no result'")
-    for _, own in judged.groupby(["workload", "series", "setting"], sort=False):
-        for row in own.itertuples():
-            ends = units.interval(row.margin_low, row.margin_high, units.ratio)
-            margin = (
-                "" if np.isnan(row.margin) else units.ratio(row.margin) + f" ({ends})" * bool(ends)
-            )
-            leaders = row.leaders[: 1 if row.verdict == "one round" else 3]
-            expected.append([row.verdict, list(map(plain, leaders)), margin])
-    chips = settled(page).locator(".chip:visible").evaluate_all(CHIPS)
-    shown = [[verdict, list(map(plain, names)), margin] for verdict, names, margin in chips]
-    assert sorted(shown) == sorted(expected)
+    for contest, own in rows[rows["status"] == "ok"].groupby("contest"):
+        if dropped:
+            found = pairs.standings(list(own["cell"]))
+            verdict = found.verdict.value
+            leaders = [names[cell] for cell in [found.fastest, *found.unbeaten]]
+            margins = [gap.estimate.for_tables() for gap in found.gaps.values()]
+            rows.loc[own.index, "ratio"] = own["time_s"] / own.loc[found.fastest, "time_s"]
+        else:
+            verdict, leaders = stored.loc[contest, ["verdict", "leaders"]]
+            margins = stored.loc[[contest], MARGIN].dropna(subset="margin").to_numpy()
+        margin = margin_text(*margins[0]) if len(margins) else ""
+        expected.append([verdict, list(leaders[: 1 if verdict == "one round" else 3]), margin])
+    assert sorted(settled(page).locator(".chip:visible").evaluate_all(CHIPS)) == sorted(expected)
     counts = page.locator("#statuses .note").first.inner_text().replace("\xa0", " ")
     for status, count in rows["status"].value_counts().items():
         assert f" {count} {status}" in counts
@@ -70,7 +71,7 @@ def toggle(page, title, value, by):
 
 
 def test_the_whole_run_is_shown_as_its_tables_have_it(open_page, raced):
-    stored = Tables(*(pd.read_parquet(raced / f"{name}.parquet") for name in TABLES))
+    stored = read_tables(raced)
     page = open_page(raced / "index.html")
     assert set(stored.verdicts["verdict"]) >= {"winner", "tie", "too noisy"}
     assert_shows(page, stored)
@@ -82,7 +83,7 @@ def test_the_whole_run_is_shown_as_its_tables_have_it(open_page, raced):
     ("width", "by"), [(1360, "mouse"), (1360, "keyboard"), (360, "mouse"), (360, "keyboard")]
 )
 def test_each_control_gives_the_verdicts_of_its_subset(open_page, raced, width, by):
-    page, dropped = open_page(raced / "index.html", width), {}
+    page, tables, dropped = open_page(raced / "index.html", width), read_tables(raced), {}
     results = unfolded(page, "Every result", "#workload-matmul")
     for title, axis, value in [
         ("Environments", "environment", "numpy"),
@@ -95,10 +96,9 @@ def test_each_control_gives_the_verdicts_of_its_subset(open_page, raced, width, 
     ]:
         toggle(page, title, value, by)
         dropped[axis] = value
-        subset = without(**dropped)
-        rows = assert_shows(page, subset).query("workload == 'matmul'")
+        rows = assert_shows(page, tables, **dropped).query("workload == 'matmul'")
         shown = shown_table(results)
-        assert list(shown["Time"]) == pytest.approx(list(rows["median_s"]), rel=1e-5)
+        assert list(shown["Time"]) == pytest.approx(list(rows["time_s"]), rel=1e-5)
         assert list(shown["Over baseline"]) == pytest.approx(list(rows["ratio"]), rel=1e-5)
     assert page.locator("#workload-attention:visible, #history figure").count() == 0
 
@@ -107,7 +107,7 @@ def test_each_control_gives_the_verdicts_of_its_subset(open_page, raced, width, 
         page.keyboard.press("End")
     else:
         page.select_option("#baseline", "pytorch-compile")
-    times = rows.pivot(index="size", columns="contender", values="median_s")
+    times = rows.pivot(index="size", columns="contender", values="time_s")
     ratios = drawn(settled(page).locator("#workload-matmul .chart").nth(1))
     assert ratios["pytorch-compile"] == [1, 1, 1]
     assert ratios["pytorch"] == pytest.approx(
@@ -115,16 +115,16 @@ def test_each_control_gives_the_verdicts_of_its_subset(open_page, raced, width, 
     )
     page = open_page(raced / "index.html", width, page.url.partition("index.html")[2])
     assert page.input_value("#baseline") == "pytorch-compile"
-    assert_shows(page, subset)
+    assert_shows(page, tables, **dropped)
     page.get_by_role("button", name="Reset").press("Enter")
-    assert_shows(page, without())
+    assert_shows(page, tables)
     assert "?" not in page.url
 
 
 def test_ranks_follow_the_choice_and_keep_families_and_machines_apart(open_page, raced):
     query = "?environment=numpy&environment=pytorch-compile&dtype=float32&threads=2&baseline=numpy"
     page = open_page(raced / "index.html", query=query)
-    rows = raced_tables(lambda row: row["environment"] in ("numpy", "pytorch-compile")).summary
+    rows = read_tables(raced).summary.query("environment in ['numpy', 'pytorch-compile']")
     rows = rows.query("dtype == 'float32' and threads == 2")
     blocks = page.locator("#overview .ranks").all()
     assert len(blocks) == 4
@@ -145,29 +145,31 @@ def test_ranks_follow_the_choice_and_keep_families_and_machines_apart(open_page,
 def test_a_mark_tells_its_numbers_and_a_contest_its_rounds(open_page, raced, width, point):
     query = "?machine=server&environment=numpy&environment=pytorch-compile"
     page = open_page(raced / "index.html", width, query)
-    tables = raced_tables(lambda row: row["environment"] in ("numpy", "pytorch-compile"))
+    tables = read_tables(raced)
     its = "workload == 'matmul' and machine == 'server' and params == '{\"n\": 1024}'"
     row = tables.summary.query(its).iloc[0]
+    pairs = tables.pairs.query(its).set_index(["faster_environment", "slower_environment"])
+    [pair] = pairs.loc[[("pytorch-compile", "numpy")]].to_dict("records")
     chart = page.locator("#workload-matmul .chart").first
     drawn(chart)
     getattr(chart.locator(".point").nth(1), point)(force=True)
     tip = chart.locator(".hovertext").text_content()
     for text in [
-        units.seconds(row["median_s"]),
-        units.interval(row["ci_low_s"], row["ci_high_s"], units.seconds),
-        f"Over pytorch-compile: {units.ratio(row['ratio'])}",
+        units.seconds(row["time_s"]),
+        units.interval(row["time_low_s"], row["time_high_s"], units.seconds),
+        f"Over pytorch-compile: {units.ratio(pair['ratio'])}",
         f"{row['rounds']:.0f} rounds, error 1e-7, eager",
     ]:
         assert text in tip
 
     chip = page.locator(".chip").nth(1)
     chip.press("Enter") if point == "hover" else chip.tap()
-    turns = tables.samples.query(its).groupby(["round", "heat", "environment"])["seconds"].median()
-    logs = np.log(turns.unstack()).eval("numpy - `pytorch-compile`").groupby("round").median()
     drawn(page.locator("dialog .chart"))
     shown = shown_table(page.locator("dialog")).set_index("Entrant").loc["numpy"]
-    assert shown["Each round's ratio"].split() == list(map(units.ratio, np.exp(logs)))
-    assert shown["95% interval"] == units.interval(row["ratio_low"], row["ratio_high"], units.ratio)
+    assert shown["Each round's ratio"].split() == list(map(units.ratio, pair["round_ratios"]))
+    assert shown["95% interval"] == units.interval(
+        pair["ratio_low"], pair["ratio_high"], units.ratio
+    )
     assert "contest=" in page.url
     page.keyboard.press("Escape")
     page.wait_for_url(lambda url: "contest" not in url)
@@ -209,6 +211,25 @@ def test_a_stored_format_1_run(open_page, tmp_path):
     page.get_by_role("button", name="Close").click()
     toggle(page, "Environments", "numba", "mouse")
     assert set(settled(page).locator(".chip i").all_text_contents()) == {"unopposed"}
+
+
+def test_a_stored_format_2_run_keeps_its_verdicts_and_its_method(open_page, tmp_path):
+    run = Path(__file__).parents[1] / "results" / "format-2" / "run"
+    page = open_page(publish(run, tmp_path))
+    assert_shows(page, read_tables(run))
+    assert "come from median calls" in page.inner_text("#machines")
+    toggle(page, "Implementations", "twice", "mouse")
+    assert_shows(page, read_tables(run), implementation="twice")
+
+
+def test_a_winner_stands_first_in_its_own_time_chart(open_page, raced):
+    page = open_page(raced / "index.html", query="?machine=server")
+    tables = read_tables(raced)
+    judged = named_verdicts(annotate(tables.summary), tables.verdicts)
+    leaders = judged.query("machine == 'server' and workload == 'matmul'")["leaders"]
+    times = drawn(page.locator("#workload-matmul .chart").first)
+    whole = pd.DataFrame({name: its for name, its in times.items() if len(its) == len(SIZES)})
+    assert list(whole.idxmin(axis=1)) == [names[0] for names in leaders]
 
 
 @pytest.mark.parametrize("width", [1360, 360])

@@ -19,7 +19,7 @@ def runs(tmp_path):
 
 def test_two_machines_each_keep_their_own_winner(runs, tmp_path, open_page):
     assert command.run(argparse.Namespace(runs=runs, output=tmp_path / "both")) == 0
-    assert list(read_tables(tmp_path / "both").summary["median_s"]) == [1, 2, 8, 2]
+    assert list(read_tables(tmp_path / "both").summary["time_s"]) == [1, 2, 8, 2]
     page = open_page(tmp_path / "both" / "reports" / "index.html")
     assert page.locator("#overview .setting").all_text_contents() == ["laptop", "server"]
     assert page.locator("#winners .who").all_text_contents() == ["a", "b"]
@@ -27,7 +27,7 @@ def test_two_machines_each_keep_their_own_winner(runs, tmp_path, open_page):
 
 def test_runs_on_like_hardware_are_not_pooled(tmp_path):
     runs = [
-        write_run(tmp_path / host / "run", [cell(median_s=time)])
+        write_run(tmp_path / host / "run", [cell(time_s=time)])
         for host, time in [("x", 1), ("y", 3)]
     ]
     merged = merge(runs, tmp_path / "both")

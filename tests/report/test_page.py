@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pandas as pd
 import pytest
 
+from benchgrid.model.notes import BUSY_MACHINE, Code, Note
 from tests.report.pages import drawn, quick_page, shown_table, unfolded
 from tests.report.synthetic import cell, suite
 
@@ -41,7 +42,8 @@ LAYOUT_FAULTS = """() => {
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     everything = {"devices": ["cpu", "gpu:0"], "threads": [1, 2]}
-    odd = dict.fromkeys(["workload", "description", "data", "mode", "warning", "family"], HTML)
+    odd = dict.fromkeys(["workload", "description", "data", "mode", "family"], HTML)
+    odd["notes"] = [Note(Code.FALLBACK, HTML)]
     cells = [
         *suite(["matmul"], [32, 33, 256, 20000], ["numpy", "numpy-mkl", "jax"], **everything),
         *suite(["lstm"], [64], ["numpy", LONG, HTML, "__proto__"]),
@@ -83,7 +85,7 @@ def test_tables_sort_by_value_and_keep_their_labels_on_a_phone(open_page, index)
     rows = pd.read_parquet(index.with_name("summary.parquet")).query("workload == 'matmul'")
     for ascending in (True, False):
         results.get_by_role("button", name="Time").press("Enter")
-        expected = sorted(rows["median_s"].dropna(), reverse=not ascending)
+        expected = sorted(rows["time_s"].dropna(), reverse=not ascending)
         assert list(shown_table(results)["Time"]) == pytest.approx(expected, rel=1e-5)
     results.get_by_role("button", name="Case").click()
     sizes = shown_table(results)["Case"].str.extract(r"n=([\d,]*\d)")[0].unique()
@@ -164,6 +166,16 @@ LEAN = [cell("lean", n, n=n) for n in SIZES]
 FINDINGS = {
     "alone": ([cell()], ["numpy has no rival"], "Throughput|CPU against|Scaling|compiling|Peak"),
     "once": ([cell(rounds=1), cell("b", 9, rounds=1)], ["one round"], "fastest overall"),
+    "twice": (
+        [cell("a", 1, n=1), cell("b", 9, n=1), cell("a", 1, n=2), cell("b", 9, rounds=2, n=2)],
+        ["a leads overall, 9.00×", "too few rounds to confirm"],
+        "is fastest|within the noise",
+    ),
+    "unsure": (
+        [cell("a", 1, n=1), cell("b", 1.2, n=1), cell("a", 1, 0.3, n=2), cell("b", 1, 0.3, n=2)],
+        ["No clear winner overall: a and b"],
+        "is fastest",
+    ),
     "apart": ([cell(), cell("b", n=1)], ["cases in common"], "fastest overall"),
     "quitter": (
         [cell("a", 2, n=n) for n in (1, 2)]
@@ -222,8 +234,8 @@ def test_findings_say_only_what_they_know(open_page, tmp_path):
 def test_noise_and_caveats_are_told_apart(open_page, tmp_path):
     cells = [
         cell("unsteady", log_sd=3, rounds=2),
-        cell("disturbed", warning="another process was using the same CPUs"),
-        cell("weak", warning="its check is weak"),
+        cell("disturbed", notes=[BUSY_MACHINE]),
+        cell("weak", notes=[Note(Code.WEAK_CHECK, "another process checks it")]),
     ]
     page = open_page(quick_page(tmp_path, cells))
     noisy = shown_table(unfolded(page, "Noisy cells"))

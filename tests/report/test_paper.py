@@ -37,16 +37,16 @@ def table(run, capsys):
     return printed
 
 
-def test_a_table_has_the_paired_ratios_and_the_verdicts_of_its_columns(table):
-    subset = raced_tables(lambda row: row["environment"] in ("numpy", "pytorch-compile"))
-    its = "workload == 'matmul' and machine == 'server'"
-    row, verdict = subset.summary.query(its).iloc[2], subset.verdicts.query(its).iloc[1]
+def test_a_table_has_the_paired_ratios_and_the_verdicts_of_its_columns(table, run):
+    its = "workload == 'matmul' and machine == 'server' and params == '{\"n\": 1024}'"
+    sides = "faster_environment == 'pytorch-compile' and slower_environment == 'numpy'"
+    row = read_tables(run).pairs.query(its).query(sides).iloc[0]
     lines = table("matmul", *SERVER, "--baseline", "pytorch-compile").out.splitlines()
     ends = units.interval(row["ratio_low"], row["ratio_high"], units.ratio)
     assert lines[0] == "| workload | case | numpy | pytorch-compile | verdict |"
     assert lines[3] == (
         f"| matmul | n=1024 | {units.ratio(row['ratio'])} ({ends}) | 1.00× | "
-        f"pytorch-compile, {units.ratio(verdict['margin'])} as fast as numpy |"
+        f"pytorch-compile, {units.ratio(row['ratio'])} as fast as numpy ({ends}) |"
     )
     assert "| wrong |" in table("matmul", "--where", "machine=server").out
 

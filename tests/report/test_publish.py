@@ -73,7 +73,7 @@ def test_the_site_keeps_earlier_runs_and_holds_nothing_private(tmp_path, open_pa
     assert earlier.read_bytes() == before
 
     files = [path for path in site.rglob("*") if path.is_file()]
-    assert len(files) == 2 + 2 * 11
+    assert len(files) == 2 + 2 * 12
     for path in files:
         text = (
             pd.read_parquet(path).to_csv() if path.suffix == ".parquet" else path.read_text("utf-8")

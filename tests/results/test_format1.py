@@ -8,6 +8,7 @@ import pytest
 
 from benchgrid import cli
 from benchgrid.results.runs import merge
+from benchgrid.results.schema import CELL_COLUMNS
 from benchgrid.results.tables import read_tables
 from tests.support import Run
 
@@ -28,7 +29,11 @@ def test_its_tables_open_whole_and_are_judged_as_unpaired():
     assert not tables.verdicts.paired.any()
     assert set(tables.summary.family) == {"basics"}
     for _, rivals in tables.summary.query("status == 'ok'").groupby(["workload", "params"]):
-        assert list(rivals.ratio) == pytest.approx(list(rivals.median_s / rivals.median_s.min()))
+        assert list(rivals.ratio) == pytest.approx(list(rivals.time_s / rivals.time_s.min()))
+    means = tables.samples.groupby([*CELL_COLUMNS, "round"])["seconds"].mean().groupby(CELL_COLUMNS)
+    times = tables.summary.dropna(subset="time_s").set_index(CELL_COLUMNS)["time_s"]
+    assert dict(times) == pytest.approx(dict(means.mean()))
+    assert list(tables.pairs.ratio) == list(tables.verdicts.margin.dropna())
 
 
 @pytest.mark.quick

@@ -1,60 +1,17 @@
-"""Bisection and history on real repositories, with simulated rounds in place of the engine's."""
+"""Bisection and history on real repositories, in the real loop on simulated times."""
 
 import itertools
 import os
-import random
 
 import pytest
 
-from benchgrid.environments.repository import Repository
-from benchgrid.measure.machine import this_machine
-from benchgrid.model.cells import Case, Status
-from benchgrid.model.records import Contest, Entrant, Result, Rules, Task
-from benchgrid.plan.config import Config
-from benchgrid.revisions.arena import Arena
 from benchgrid.revisions.bisect import Bisection
 from benchgrid.revisions.bisect_text import first_bad, outcome_text
 from benchgrid.revisions.history import History
-from benchgrid.revisions.races import Subject
-from benchgrid.workloads.base import Work
+from benchgrid.revisions.timeline import ROUNDS_FOLDER
+from benchgrid.tournament.store import PortableStore
 from tests.revisions.libraries import Library
-
-UNBUILT = Result(Status.UNAVAILABLE, "it does not build", passing=True)
-WRONG, CRASHED = Result(Status.WRONG, "a different answer"), Result(Status.CRASHED, "no such name")
-
-
-class Simulated(Arena):
-    """`cases` has, by name, a function from a commit's number to its time or its failure."""
-
-    def __init__(self, library, seed=0, **cases):
-        self.repository, self.machine = Repository(library.folder), this_machine()
-        self.rules, self.config = Rules(None, 0.1, 1200, 0.06, 60), Config({}, "", [])
-        self.cases, self.rng, self.raced = cases, random.Random(seed), set()
-        self.numbers = {commit: number for number, commit in enumerate(library.commits)}
-        tasks = [Task(Case(name, {}), "", "", Work(), name) for name in cases]
-        self.subjects = [
-            Subject(
-                Contest(task, "any", 1, "", (), ""), Entrant("numpy", "cpu", ""), *[task.key] * 2
-            )
-            for task in tasks
-        ]
-
-    def round(self, races):
-        for race in races:
-            drift, results = self.rng.uniform(1, 2), {}
-            for place in race.running:
-                number = self.numbers[race.revisions[place].commit]
-                self.raced.add(number)
-                found = self.cases[race.subject.name](number)
-                if not isinstance(found, Result):
-                    seconds = found * drift * self.rng.lognormvariate(0, 0.015)
-                    found = Result(Status.OK, heats={0: [seconds]})
-                results[place] = found
-            race.add(results)
-
-    def build_failure(self, revision):
-        found = next(iter(self.cases.values()))(self.numbers[revision.commit])
-        return UNBUILT.reason if found is UNBUILT else None
+from tests.revisions.simulated import CRASHED, UNBUILT, WRONG, Simulated
 
 
 @pytest.fixture(scope="module")
@@ -79,12 +36,12 @@ def _in_own_folder(tmp_path, monkeypatch):
 
 
 def bisected(library, bad=63, seed=0, **cases):
-    arena = Simulated(library, seed, **cases)
-    ends = [arena.repository.revision(library.commits[number]) for number in (0, bad)]
-    outcome = Bisection(arena, 5).search(*ends)
-    found, text = first_bad(outcome), outcome_text(arena, outcome, 5)
+    project = Simulated(library, seed, **cases)
+    ends = [project.repository.revision(library.commits[number]) for number in (0, bad)]
+    outcome = Bisection(project, 5).search(*ends)
+    found, text = first_bad(outcome), outcome_text(outcome, 5)
     assert not found or found.commit in text.splitlines()[-1]
-    return found and arena.numbers[found.commit], text
+    return found and project.numbers[found.commit], text
 
 
 def test_a_step_of_a_tenth_is_found_past_commits_that_do_not_build(library):
@@ -140,15 +97,16 @@ def test_a_merge_is_searched_and_blamed_only_if_its_branch_is_innocent(library):
 
 
 def followed(library, first, last, seed=0, anchor=None, **cases):
-    arena = Simulated(library, seed, **cases)
+    store = PortableStore(ROUNDS_FOLDER)
+    project = Simulated(library, seed, store, **cases)
     ends = [library.commits[last], *[f"^{library.commits[first - 1]}"] * bool(first)]
-    history = History(arena, arena.repository.line(ends), 5)
+    history = History(project, store, project.repository.line(ends), 5)
     if anchor is not None:
-        history.use_anchor(arena.repository.revision(library.commits[anchor]))
+        history.use_anchor(project.repository.revision(library.commits[anchor]))
     history.measure()
     history.confirm_steps()
-    rows = [{**row, "number": arena.numbers[row["commit"]]} for _, row in history.rows()]
-    return rows, arena.raced
+    rows = [{**row, "number": project.numbers[row["commit"]]} for _, row in history.rows()]
+    return rows, project.raced
 
 
 def steps_of(rows):
@@ -182,12 +140,12 @@ def test_a_history_adds_only_new_commits_and_keeps_its_anchor(library):
     assert {row["anchor"] for row in later} == {library.commits[12]}
     assert followed(library, 15, 18, case=case) == (later, set())
     moved, _ = followed(library, 19, 24, anchor=24, case=case)
-    assert moved[0]["ratio"] == pytest.approx(0.5, rel=0.05)
+    assert next(row for row in moved if row["number"] == 19)["ratio"] == pytest.approx(0.5, rel=0.05)
     assert followed(library, 15, 18, anchor=12, case=case) == (later, set())
 
 
 def test_a_step_that_noise_leaves_open_is_raced_further_by_the_next_run(library):
-    swings = itertools.cycle([0.7, 3])
+    swings = itertools.cycle([0.7, 2])
     noisy, _ = followed(library, 0, 5, case=lambda n: next(swings) if n == 5 else 1)
     quiet, raced = followed(library, 0, 5, case=lambda n: 1.5 if n == 5 else 1)
     assert (steps_of(noisy), steps_of(quiet), raced) == ([], [5], {4, 5})

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import codes
+
 from benchgrid.model.cells import Case, Status
 from tests.workloads.tiny import kernel_cases
 
@@ -34,7 +36,7 @@ def test_a_loop_is_right_and_its_mode_says_how_it_ran(bench, backend):
     outcomes = bench.measure(backend, [CASES[name] for name in names], plugin_files=PLUGINS)
     assert {name: one.reason or one.mode for name, one in zip(names, outcomes)} == MODES[backend]
     if backend in ("jax", "tensorflow-xla"):
-        assert all((one.mode == "eager") == ("eagerly" in (one.warning or "")) for one in outcomes)
+        assert all((one.mode == "eager") == ("fallback" in codes(one)) for one in outcomes)
 
 
 def test_every_kernel_runs_as_a_tensorflow_graph(bench):

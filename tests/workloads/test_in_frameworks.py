@@ -4,10 +4,12 @@ import dataclasses
 
 import pytest
 
+from tests.support import codes
+
 from benchgrid.backends.catalog import all_backends
-from benchgrid.measure.engine import Engine
+from benchgrid.model.notes import Code
 from benchgrid.model.cells import Status
-from benchgrid.model.records import Rules, Variant
+from benchgrid.model.contests import Rules, Variant
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.implementations import NATIVE, PORTABLE, implementations_in
 from tests.workloads.tiny import cases_in, kernel_cases
@@ -26,12 +28,10 @@ def outcomes(bench, backend, cases, dtype="float32"):
             variants.append(Variant(NATIVE))
         rivals = [dataclasses.replace(entrant, key=one.name, variant=one) for one in variants]
         contests += bench.contests(rivals, [case])
-    engine = Engine(Rules(1, 0.1, 0, 0.001, 180), bench.folders)
-    list(engine.race(contests))
     return {
-        (one.task.case.workload, one.task.case.phase, name): result
-        for one in contests
-        for name, result in engine.rounds[one.key][0].results.items()
+        (race.contest.task.case.workload, race.contest.task.case.phase, name): outcome
+        for race in bench.run(contests, Rules(1, 0.1, 0, 0.001, 180))
+        for name, outcome in race.latest.items()
     }
 
 
@@ -43,7 +43,7 @@ def failures(found):
 def test_every_kernel_agrees_with_the_reference(bench, backend):
     found = outcomes(bench, backend, kernel_cases())
     assert failures(found) == {}
-    assert not [key for key, one in found.items() if one.view or "weak" in (one.warning or "")]
+    assert not [key for key, one in found.items() if one.view or Code.WEAK_CHECK in codes(one)]
     if backend == "jax":
         eager = {key for key, one in found.items() if "eager" in one.mode}
         masked = {name for name, _, form in found if form == "masked"}

@@ -5,20 +5,21 @@ from __future__ import annotations
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from benchgrid.analysis.units import counted, number
-from benchgrid.results.verdicts import CALLABLES, set_aside
+from benchgrid.model.notes import DISTURBANCES
+from benchgrid.results.entrants import CALLABLES, set_aside
+from benchgrid.results.pairs import LIKE_CELLS
 from benchgrid.stats.unpaired import pooled_noise
 
 # A cell whose rounds differ by more than about 10% is flagged.
 NOISY_LOG_SD = 0.1
-# How a warning ends if something else ran meanwhile, on the CPUs or the GPU.
-_DISTURBED = r"(?:^|; )(?:[Aa]nother process |The [^;]* is in use by ).*"
+_DISTURBANCES = {code.value for code in DISTURBANCES}
 # Results are compared only within one setting, so machines and precisions are never mixed.
 SETTING = ["machine", "dtype", "threads"]
 CASE = ["workload", "params", "phase"]
@@ -33,7 +34,8 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary in reading order, with these columns added.
 
     noisy       whether its rounds disagree, or something else ran during one
-    caveat      any other warning
+    remarks     a tuple: the texts of all its notes
+    caveats     a tuple: those that are not about other work; `caveat` joins them
     noise_sd, noise_freedom   its noise, in the light of its environment's other cells
     framework   the environment, and its device unless that is the CPU
     contender   that, and its implementation where the environment has several in a contest
@@ -45,9 +47,12 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
     """
     rows = summary.fillna({"machine": "unknown machine", "reason": "", "warning": ""})
     rows["family"] = rows["family"].fillna("own")
-    rows["caveat"] = rows["warning"].astype(str).str.replace(_DISTURBED, "", regex=True)
-    rows["noisy"] = (rows["log_sd"] > NOISY_LOG_SD) | (rows["warning"] != rows["caveat"])
-    rows = pooled_noise(rows, [*SETTING, "environment", "device"])
+    notes = [json.loads(text) for text in rows["notes"].astype(object).fillna("[]")]
+    rows["remarks"] = pd.Series([_texts(its) for its in notes], rows.index, object)
+    rows["caveats"] = pd.Series([_texts(its, _DISTURBANCES) for its in notes], rows.index, object)
+    rows["caveat"] = rows["caveats"].map("; ".join)
+    rows["noisy"] = (rows["time_log_sd"] > NOISY_LOG_SD) | (rows["remarks"] != rows["caveats"])
+    rows = pooled_noise(rows, LIKE_CELLS)
     cases = pd.DataFrame(
         [
             described
@@ -79,7 +84,11 @@ def annotate(summary: pd.DataFrame) -> pd.DataFrame:
 
 def timed(rows: pd.DataFrame) -> pd.DataFrame:
     """Those that compete."""
-    return rows[(rows["status"] == "ok") & (rows["median_s"] > 0) & ~set_aside(rows)]
+    return rows[(rows["status"] == "ok") & (rows["time_s"] > 0) & ~set_aside(rows)]
+
+
+def _texts(notes: list[dict[str, str]], left_out: Collection[str] = ()) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(note["text"] for note in notes if note["code"] not in left_out))
 
 
 def _describe(workload: str, cases: list[tuple[str, str]]) -> Iterator[tuple[Any, ...]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +11,18 @@ import pandas as pd
 
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.machines import entries, packages
-from benchgrid.judge.standings import SMALLEST_RATIO
 from benchgrid.model.errors import UserError
 from benchgrid.results.schema import CELL_COLUMNS
-from benchgrid.results.verdicts import CALLABLES
+from benchgrid.results.entrants import CALLABLES
+from benchgrid.stats.changes import Gate
+from benchgrid.stats.sequence import LEVEL
 from benchgrid.stats.unpaired import contrast, holm, own_noise
+from benchgrid.stats.verdicts import least_winning_ratio
 
-# The chance that equal runs show any change at all, however many cells they have.
-_LEVEL = 0.05
 # "same" is a claim too: the whole interval must lie within this ratio.
 SAME_WITHIN = 1.10
-_TIMING = ["median_s", "log_sd", "rounds"]
+_SMALLEST_RATIO = least_winning_ratio(SAME_WITHIN - 1)
+_TIMING = ["time_s", "time_log_sd", "rounds"]
 _SOFTWARE = ["framework_version", "python", "numpy", "blas", "blas_kernel", "cuda", "cudnn"]
 
 
@@ -46,11 +48,13 @@ class Difference:
     after: str
 
 
-def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+def compare(
+    before: pd.DataFrame, after: pd.DataFrame, percent: float | None = None
+) -> pd.DataFrame:
     """A row for each cell of either summary, with the columns of both as `*_a` and `*_b`.
 
     It also has `change`, `ratio` (B's time over A's), its 95% interval `low` to `high`, and
-    `least`, the ratio's one-sided 95% lower bound.
+    `gate`, which says whether it is over `percent` slower.
     """
     keys = _keys(before, after)
     kept = ["status", "reason", "contender", "case", *_TIMING]
@@ -69,7 +73,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     )
     change = contrast(own_noise(new), own_noise(old))
     low, high = change.interval()
-    differs = holm(change.p_value, _LEVEL)
+    differs = holm(change.p_value, LEVEL)
     ok_a, ok_b = cells["status_a"] == "ok", cells["status_b"] == "ok"
     rules = {
         Change.REMOVED: ~in_b,
@@ -77,11 +81,11 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
         Change.BROKEN: ok_a & ~ok_b,
         Change.FIXED: ok_b & ~ok_a,
         Change.NEITHER: ~ok_a,
-        Change.SLOWER: differs & (change.ratio >= SMALLEST_RATIO),
-        Change.FASTER: differs & (change.ratio <= 1 / SMALLEST_RATIO),
+        Change.SLOWER: differs & (change.ratio >= _SMALLEST_RATIO),
+        Change.FASTER: differs & (change.ratio <= 1 / _SMALLEST_RATIO),
         Change.SAME: (low >= 1 / SAME_WITHIN) & (high <= SAME_WITHIN),
     }
-    return cells.assign(
+    cells = cells.assign(
         contender=cells["contender_a"].fillna(cells["contender_b"]),
         case=cells["case_a"].fillna(cells["case_b"]),
         change=np.select(
@@ -90,13 +94,15 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
         ratio=change.ratio,
         low=low,
         high=high,
-        least=change.interval(0.90)[0],
     )
-
-
-def slower_than(cells: pd.DataFrame, percent: float) -> pd.Series:
-    """The cells that are slower, allowing for their number, and surely by more than `percent`."""
-    return (cells["change"] == Change.SLOWER) & (cells["least"] > 1 + percent / 100)
+    limit = math.inf if percent is None else 1 + percent / 100
+    # Allowing for their number, and by a one-sided 95% bound.
+    is_over = (cells["change"] == Change.SLOWER) & (change.interval(0.90)[0] > limit)
+    looks_over = cells["ratio"] > max(limit, _SMALLEST_RATIO)
+    gates = np.select(
+        [is_over, looks_over], [Gate.FAILED.value, Gate.UNDECIDED.value], Gate.PASSED.value
+    )
+    return cells.assign(gate=gates, busy=False)
 
 
 def _keys(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:

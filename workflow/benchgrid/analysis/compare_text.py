@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any
 
 import pandas as pd
 
 from benchgrid.analysis import plain
-from benchgrid.analysis.compare import Change, Difference, slower_than
-from benchgrid.analysis.units import counted, interval, ratio, seconds
+from benchgrid.analysis.compare import Change, Difference
+from benchgrid.analysis.conclusion import Conclusion, never_ran
+from benchgrid.analysis.units import interval, ratio, seconds
 
 _MOST_ROWS = 100
 
@@ -20,7 +20,7 @@ def comparison_text(
     names: tuple[str, str],
     cells: pd.DataFrame,
     differing: list[Difference],
-    percent: float | None,
+    conclusion: Conclusion,
     *,
     markdown: bool,
     everything: bool,
@@ -30,9 +30,9 @@ def comparison_text(
     by_change = {change: cells[cells["change"] == change] for change in Change}
     tally = ", ".join(f"{len(own):,} {change}" for change, own in by_change.items() if len(own))
     by_change[Change.SLOWER] = by_change[Change.SLOWER].sort_values("ratio", ascending=False)
-    shown = pd.concat(
-        own for change, own in by_change.items() if everything or change != Change.NEITHER
-    )
+    if not everything:
+        by_change[Change.NEITHER] = cells[never_ran(cells)]
+    shown = pd.concat(by_change.values())
     most = None if everything else _MOST_ROWS
     varying = [
         name
@@ -58,7 +58,7 @@ def comparison_text(
         table(["in", "differs", "A", "B"], [astuple(one) for one in differing[:most]])
         or "No version differs.",
         _more(len(differing), most, "differences"),
-        *_conclusions(cells, percent),
+        *map(text, conclusion.lines),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -77,28 +77,9 @@ def _line(cell: Any, varying: list[str]) -> list[str]:
         cell.case,
         cell.contender,
         *(str(getattr(cell, name)) for name in varying),
-        result(cell.status_a, cell.median_s_a),
-        result(cell.status_b, cell.median_s_b),
+        result(cell.status_a, cell.time_s_a),
+        result(cell.status_b, cell.time_s_b),
         "" if math.isnan(cell.ratio) else ratio(cell.ratio),
         interval(cell.low, cell.high, ratio),
-        cell.reason_b[:200] if cell.change == Change.BROKEN else "",
+        cell.reason_b[:200] if cell.change in (Change.BROKEN, Change.NEITHER) else "",
     ]
-
-
-def _conclusions(cells: pd.DataFrame, percent: float | None) -> Iterator[str]:
-    broken = (cells["change"] == Change.BROKEN).sum()
-    if broken:
-        yield f"FAIL: {counted(broken, 'cell')} ok in A but not in B."
-    if percent is None:
-        return
-    slow = slower_than(cells, percent)
-    if slow.any():
-        yield f"FAIL: {counted(slow.sum(), 'cell')} over {percent:g}% slower in B."
-    elif not broken:
-        yield f"PASS: no cell is shown to be over {percent:g}% slower in B."
-    doubtful = ((cells["ratio"] > 1 + percent / 100) & ~slow).sum()
-    if doubtful:
-        yield (
-            f"Noise leaves open {counted(doubtful, 'cell')} that measured over {percent:g}% "
-            "slower. More rounds, on a quieter machine, would settle it."
-        )

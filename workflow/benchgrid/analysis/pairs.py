@@ -1,137 +1,75 @@
-"""Any timed cell against any other, so that any subset of a contest can be judged anew."""
+"""Any timed cell against any other: their stored pair, or else the unpaired estimate."""
 
 from __future__ import annotations
 
-import contextlib
-import math
-from collections import defaultdict
+import functools
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
-from benchgrid.judge import standings as judge
-from benchgrid.judge.standings import Gap, Standings
-from benchgrid.model.cells import Status
-from benchgrid.model.records import Result, Round, Rules
-from benchgrid.results.schema import ROW_COLUMNS
-from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, set_aside
-from benchgrid.stats.unpaired import TIMING, beats, contrast
+from benchgrid.results.schema import CONTEST_COLUMNS, ENTRANT_COLUMNS, RATIO_COLUMNS, SIDES
+from benchgrid.results.settings import resolutions
+from benchgrid.results.tables import Tables
+from benchgrid.stats import unpaired
+from benchgrid.stats.sequence import Estimate
+from benchgrid.stats.stored import reversed_gap, stored_estimate
+from benchgrid.stats.verdicts import Gap, Standing, Standings
 
-# How a cell stands against a faster one. An outclassed one is far behind after its only round.
-UNDECIDED, CLOSE, BEATEN, OUTCLASSED = range(4)
+_ITSELF = Gap(Estimate(1, 1, 1), Standing.TIED, 0, paired=True)
 
 
 class Pairs:
-    """`rows` is an annotated summary. A cell is named by its number there."""
+    """`rows` is the annotated summary of `tables`. A cell is named by its number there."""
 
-    def __init__(self, rows: pd.DataFrame, samples: pd.DataFrame, machines: pd.DataFrame) -> None:
-        self._rows, self._contest = rows, rows["contest"].to_numpy()
-        self._aside = set_aside(rows).to_numpy()
-        by_machine = dict(zip(machines["machine"], map(rules_of, machines["config"])))
-        self._rules = [by_machine.get(name) or rules_of(None) for name in rows["machine"]]
-        keys = [*ROW_COLUMNS, "implementation"]
-        # Format 1 names no implementation, and has one for each environment.
-        keys = keys if samples["implementation"].notna().all() else ROW_COLUMNS
-        samples = samples.merge(rows.loc[rows["status"] == "ok", [*keys, "cell"]], on=keys)
-        medians = samples.groupby(["cell", "round"])["seconds"].median()
-        # Each cell's time in each of its rounds.
-        self.times: dict[int, list[float]] = defaultdict(list)
-        for cell, seconds in zip(medians.index.get_level_values(0).tolist(), medians.tolist()):
-            self.times[cell].append(seconds)
-        self._rounds = self._paired_rounds(samples)
+    def __init__(self, rows: pd.DataFrame, tables: Tables) -> None:
+        self._rows, self._resolutions = rows, resolutions(rows, tables.machines).tolist()
+        keys = [*CONTEST_COLUMNS, *ENTRANT_COLUMNS]
+        cells = rows.loc[rows["status"] == "ok", [*keys, "cell"]].drop_duplicates(keys)
+        # The pairs table, with the numbers of its cells as `faster` and `slower`.
+        self.stored = tables.pairs
+        for side in SIDES:
+            names = {"cell": side, **{name: f"{side}_{name}" for name in ENTRANT_COLUMNS}}
+            self.stored = self.stored.merge(cells.rename(columns=names))
 
-    def _paired_rounds(self, samples: pd.DataFrame) -> dict[int, list[Round]]:
-        """Of the contests whose entrants all met. Only its start names a round across cells."""
-        turns = samples.groupby(["started_at", "cell", "heat"])["seconds"].median().reset_index()
-        views, contest_of = self._rows["view"].isin([True]).tolist(), self._contest.tolist()
-        found: dict[int, dict[float, Round]] = defaultdict(dict)
-        for start, cell, heat, seconds in zip(*(turns[name].tolist() for name in turns)):
-            rounds, key = found[contest_of[cell]], str(cell)
-            if start not in rounds:
-                rounds[start] = Round(0, len(rounds), {}, start, start)
-            if key not in rounds[start].results:
-                rounds[start].results[key] = Result(Status.OK, view=views[cell])
-            rounds[start].results[key].heats[heat] = [seconds]
-        sizes = self._rows.loc[self._rows["status"] == "ok", "contest"].value_counts()
-        return {
-            contest: list(rounds.values())
-            for contest, rounds in found.items()
-            if any(len(one.results) == sizes[contest] for one in rounds.values())
-        }
+    def gaps(self, cells: Sequence[int], bases: Sequence[int]) -> list[Gap]:
+        """Each cell against its base."""
+        found = list(map(self._stored_gap, cells, bases))
+        apart = [place for place, gap in enumerate(found) if gap is None]
+        own, base = (self._rows.iloc[[side[place] for place in apart]] for side in (cells, bases))
+        resolution = (self._resolutions[cells[place]] for place in apart)
+        estimated = iter(unpaired.gaps(own, base, resolution))
+        return [gap or next(estimated) for gap in found]
 
-    def compare(self, cells: Sequence[int], bases: Sequence[int]) -> pd.DataFrame:
-        """A row for each cell against its base: paired if they met, and else by Welch's test.
-
-        log_ratio, reach    of its time over the base's; the 95% interval is log_ratio ± reach
-        behind, ahead       how it stands if the base is the fastest, and how the base does if it is
-        logs                each shared round's log ratio; None for those that never met
-        """
-        own, base = (self._rows[TIMING].iloc[list(side)] for side in (cells, bases))
-        apart = contrast(own, base)
-        resolution = np.array([self._rules[cell].resolution for cell in cells])
-        low, high = apart.interval(0.9)
-        with np.errstate(divide="ignore"):
-            behind = np.where(beats(base, own), BEATEN, high < 1 + resolution)
-            ahead = np.where(beats(own, base), BEATEN, 1 / low < 1 + resolution)
-        reach = np.log(apart.interval()[1]) - apart.log_ratio
-        lines = zip(apart.log_ratio, reach, behind, ahead, [None] * len(own))
-        return pd.DataFrame(
-            [self._paired(a, b) or line for a, b, line in zip(cells, bases, lines)],
-            columns=["log_ratio", "reach", "behind", "ahead", "logs"],
-        ).astype({"log_ratio": float, "reach": float})
-
-    def _paired(self, cell: int, base: int) -> tuple[float, float, int, int, list[float]] | None:
-        rounds, rules = self._rounds.get(self._contest[cell]), self._rules[cell]
-        if not rounds or self._contest[cell] != self._contest[base]:
-            return None
-        a, b = str(cell), str(base)
-        shared = [one for one in rounds if a in one.results and b in one.results]
-        pair = judge.compared(a, b, shared, rules)
-        behind, ahead = (
-            _standing(judge.gap_of(pair._replace(log_ratio=sign * pair.log_ratio), rules), rules)
-            for sign in (1, -1)
-        )
-        logs = [judge.round_log_ratio(one, a, b)[0] for one in shared]
-        return pair.log_ratio, math.nan if pair.reach is None else pair.reach, behind, ahead, logs
-
-    def ratios(self, cells: Sequence[int], bases: Sequence[int]) -> np.ndarray:
-        """Three rows: each cell's time over its base's, and the ends of the interval."""
-        found = self.compare(cells, bases)
-        reach = found["reach"].mask(np.equal(cells, bases), 0).to_numpy()
-        logs = found["log_ratio"].to_numpy()
-        return np.exp([logs, logs - reach, logs + reach])
+    def ratios(self, cells: Sequence[int], bases: Sequence[int]) -> pd.DataFrame:
+        """Each cell's time over its base's: RATIO_COLUMNS, `beaten` by the base, and `paired`."""
+        lines = [
+            (*gap.estimate.for_tables(), gap.standing is Standing.BEATEN, gap.paired)
+            for gap in self.gaps(cells, bases)
+        ]
+        kinds = {**dict.fromkeys(RATIO_COLUMNS, float), "beaten": bool, "paired": bool}
+        return pd.DataFrame(lines, columns=list(kinds)).astype(kinds)
 
     def standings(self, cells: Sequence[int]) -> Standings[int]:
-        """Of some timed cells of one contest, as if the others had not entered."""
-        if rounds := self._rounds.get(self._contest[cells[0]]):
-            found = judge.standings(list(map(str, cells)), rounds, self._rules[cells[0]])
-            gaps = {int(key): gap for key, gap in found.gaps.items()}
-            return Standings(int(found.fastest), gaps, found.paired)
-        field = [cell for cell in cells if not self._aside[cell]] or cells
-        fastest, *rivals = sorted(field, key=lambda cell: self._rows["median_s"].iloc[cell])
-        gaps = {}
-        for cell, one in zip(rivals, self.compare(rivals, [fastest] * len(rivals)).itertuples()):
-            ends = np.exp(one.log_ratio + np.array([-1, 1]) * one.reach)
-            low, high = (None, None) if np.isnan(one.reach) else ends
-            beaten, close = one.behind == BEATEN, one.behind == CLOSE
-            gaps[cell] = Gap(math.exp(one.log_ratio), low, high, beaten, close)
-        return Standings(fastest, gaps, paired=False)
+        """The standings of some timed cells of one contest, as if the others had not entered."""
+        own = self._rows.iloc[list(cells)].sort_values(["time_s", "ratio_high"], kind="stable")
+        times = dict(zip(own["cell"], own["time_s"]))
+        views = set(own.loc[own["view"].isin([True]), "cell"])
+        return Standings.of(times, lambda rival, base: self.gaps([rival], [base])[0], views)
 
+    def _stored_gap(self, cell: int, base: int) -> Gap | None:
+        if cell == base:
+            return _ITSELF
+        if (base, cell) in self._figures:
+            return reversed_gap(self._gap(base, cell), self._resolutions[cell])
+        return self._gap(cell, base) if (cell, base) in self._figures else None
 
-def _standing(gap: Gap, rules: Rules) -> int:
-    if gap.low is None and not rules.rounds and gap.ratio >= judge.OUTCLASSED:
-        return OUTCLASSED
-    return BEATEN if gap.beaten else CLOSE if gap.close else UNDECIDED
+    def _gap(self, slower: int, faster: int) -> Gap:
+        ratio, low, high, standing, *rest = self._figures[slower, faster]
+        return Gap(stored_estimate(ratio, low, high), Standing(standing), *rest)
 
-
-def rules_of(config: object) -> Rules:
-    """As far as judging needs them. A format 1 config has no `resolution`."""
-    values = {}
-    with contextlib.suppress(YAMLError, TypeError, ValueError):
-        values = dict(YAML(typ="safe").load(str(config)))
-    rounds = values.get("rounds")
-    resolution = values.get("resolution", FORMAT_1_RESOLUTION)
-    return Rules(rounds if isinstance(rounds, int) else None, resolution, 0, 0, 0)
+    @functools.cached_property
+    def _figures(self) -> dict[tuple[int, int], tuple[Any, ...]]:
+        names = [*RATIO_COLUMNS, "standing", "rounds", "tilted_rounds", "paired"]
+        cells = zip(self.stored["slower"].tolist(), self.stored["faster"].tolist())
+        return dict(zip(cells, zip(*(self.stored[name].tolist() for name in names))))

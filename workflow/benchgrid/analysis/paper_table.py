@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from benchgrid.analysis import units
+from benchgrid.analysis.cases import CONTEST, timed
 from benchgrid.analysis.plain import for_spreadsheets, latex_table, markdown_table
 from benchgrid.analysis.selection import Selection
 from benchgrid.analysis.verdicts import in_words
@@ -37,13 +38,17 @@ def _text(selection: Selection, row: Any) -> str:
 
 
 def _verdict(selection: Selection, line: pd.DataFrame) -> str:
-    """Among those of the line alone, where they raced one another."""
+    """The verdict among those of the line alone, where they raced one another."""
     line = line[line["status"] == "ok"]
-    if line["contest"].nunique() != 1 or "median_s" not in selection.quantity.columns:
+    if line["contest"].nunique() != 1 or "time_s" not in selection.quantity.columns:
         return ""
     found, names = selection.pairs.standings(list(line["cell"])), line["label"]
-    leaders = [found.fastest, *(cell for cell, gap in found.gaps.items() if not gap.beaten)]
+    verdict = found.verdict.value
+    contest = selection.run[selection.run["contest"] == line["contest"].iloc[0]]
+    if len(timed(contest)) == len(line):
+        verdict = line.merge(selection.verdicts, on=CONTEST)["verdict"].iloc[0]
     runner_up, gap = next(iter(found.gaps.items()), (found.fastest, None))
+    behind = gap.estimate.for_tables() if gap else ()
     return in_words(
-        found.verdict.value, tuple(names[leaders]), names[runner_up], gap.ratio if gap else 1
+        verdict, list(names[[found.fastest, *found.unbeaten]]), names[runner_up], behind
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,17 +33,17 @@ class Roofline:
 
 
 def rooflines(timed: pd.DataFrame, machines: pd.DataFrame) -> list[Roofline]:
-    peaks = {tuple(peak[name] for name in SETTING): peak for peak in entries(machines, "peaks")}
+    peaks = {tuple(peak[name] for name in SETTING): peak for peak in _sound(machines, "peaks")}
     gpu_peaks = {
         (peak["machine"], peak["dtype"], peak["device"]): peak
-        for peak in entries(machines, "gpu_peaks")
+        for peak in _sound(machines, "gpu_peaks")
     }
     found = []
     for (*setting, device), rows in timed[timed["flops"] > 0].groupby([*SETTING, "device"]):
         on_gpu = gpu_peaks.get((*rows[["machine", "dtype"]].iloc[0], device), {})
         peak = peaks.get(tuple(setting), {}) if device == "cpu" else on_gpu
         moved = rows["bytes"].where(rows["bytes"] > 0)
-        flops_per_s, bytes_per_s = rows["flops"] / rows["median_s"], moved / rows["median_s"]
+        flops_per_s, bytes_per_s = rows["flops"] / rows["time_s"], moved / rows["time_s"]
         arithmetic = _limit(rows, flops_per_s, peak.get("flops_per_s"))
         bandwidth = _limit(rows, bytes_per_s, peak.get("bytes_per_s"))
         assert arithmetic
@@ -54,10 +55,14 @@ def rooflines(timed: pd.DataFrame, machines: pd.DataFrame) -> list[Roofline]:
             share=np.fmax(of_arithmetic, of_bandwidth),
             bound=np.where(of_bandwidth > of_arithmetic, "memory", "arithmetic"),
         )
-        beside = " while other work ran" * bool(peak.get("disturbed"))
-        limits = arithmetic, bandwidth, peak.get("environment", "NumPy") + beside
+        limits = arithmetic, bandwidth, peak.get("environment", "NumPy")
         found.append(Roofline(rows["setting"].iloc[0], device, *limits, placed))
     return found
+
+
+def _sound(machines: pd.DataFrame, column: str) -> list[dict[str, Any]]:
+    """A peak that was measured beside other work is too low, and would flatter every result."""
+    return [peak for peak in entries(machines, column) if not peak.get("disturbed")]
 
 
 def _limit(rows: pd.DataFrame, rates: pd.Series, probed: float | None) -> Limit | None:

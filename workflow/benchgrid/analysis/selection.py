@@ -15,8 +15,9 @@ from benchgrid.analysis import units
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.pairs import Pairs
 from benchgrid.model.errors import UserError, did_you_mean
+from benchgrid.results.entrants import set_aside
+from benchgrid.results.schema import RATIO_COLUMNS
 from benchgrid.results.tables import Tables
-from benchgrid.results.verdicts import set_aside
 
 _AXES = ["environment", "implementation", "device", "dtype", "threads", "machine", "phase"]
 
@@ -30,7 +31,7 @@ class Quantity:
 
 
 QUANTITIES = {
-    "time": Quantity("time per call", ["median_s", "ci_low_s", "ci_high_s"], units.seconds),
+    "time": Quantity("time per call", ["time_s", "time_low_s", "time_high_s"], units.seconds),
     "memory": Quantity("peak memory", ["peak_memory_bytes"], units.memory),
     "error": Quantity("relative error", ["rel_error"], units.error),
 }
@@ -61,13 +62,15 @@ class Selection:
     run: pd.DataFrame
     quantity: Quantity
     pairs: Pairs
+    # The run's verdicts table.
+    verdicts: pd.DataFrame
     # What a reader of the result must be told.
     notes: list[str]
 
 
 def select(tables: Tables, choice: Choice) -> Selection:
     run = annotate(tables.summary)
-    pairs, axes = Pairs(run, tables.samples, tables.machines), _axes(run)
+    pairs, axes = Pairs(run, tables), _axes(run)
     # A parameter that --where fixes is still named, or the case could not be told.
     cased = axes.drop(columns=["family", *_AXES[:-1]]).groupby("workload").nunique() > 1
     for name in choice.workloads:
@@ -108,7 +111,7 @@ def select(tables: Tables, choice: Choice) -> Selection:
         notes += said
         title = f"{quantity.title} over {rows.loc[is_base, 'label'].iloc[0]}"
         quantity = Quantity(title, quantity.columns, units.ratio)
-    return Selection(rows, run, quantity, pairs, notes)
+    return Selection(rows, run, quantity, pairs, tables.verdicts, notes)
 
 
 def _axes(rows: pd.DataFrame) -> pd.DataFrame:
@@ -197,8 +200,9 @@ def _over_baseline(
     rows = rows.assign(value=rows["value"] / base["value"], low=np.nan, high=np.nan)
     if is_time:
         cells, against = list(rows.loc[both, "cell"]), list(base.loc[both, "cell"].astype(int))
-        rows.loc[both, ["value", "low", "high"]] = pairs.ratios(cells, against).T
-        if pairs.compare(cells, against)["logs"][np.not_equal(cells, against)].isna().any():
+        found = pairs.ratios(cells, against)
+        rows.loc[both, ["value", "low", "high"]] = found[RATIO_COLUMNS].to_numpy()
+        if not found["paired"].all():
             notes.append(
                 "Cells that were timed apart have Welch intervals, which drift can exceed."
             )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchgrid.analysis.gains import EAGER_MODES
 from benchgrid.analysis.pairs import Pairs
+from benchgrid.results.schema import RATIO_COLUMNS
 
 
 def tuning_gains(timed: pd.DataFrame, pairs: Pairs) -> pd.DataFrame:
@@ -39,7 +40,7 @@ def tuning_gains(timed: pd.DataFrame, pairs: Pairs) -> pd.DataFrame:
     what = np.select(
         [both, rows["written"]], ["hand-written, compiled", "hand-written"], "compiled"
     )
-    gain, low, high = pairs.ratios(list(rows["base"]), list(rows["cell"]))
+    gain, low, high = pairs.ratios(list(rows["base"]), list(rows["cell"]))[RATIO_COLUMNS].T.values
     return rows.assign(what=what, gain=gain, gain_low=low, gain_high=high)
 
 

@@ -57,10 +57,17 @@ def number(value: float) -> str:
 
 
 def interval(low: float, high: float, show: Callable[[float], str]) -> str:
-    """Empty for one round. Two rounds that disagree can give ends that are past all meaning."""
+    """Empty where there is none. A few rounds that disagree can give ends past all meaning."""
     if math.isnan(low):
         return ""
     return f"{show(low)} to {show(high)}" if high <= 1e4 * low else "very wide"
+
+
+def margin(value: float, low: float, high: float) -> tuple[str, str]:
+    """A ratio and its interval, with a third decimal where two would hide a small margin."""
+    is_fine = (value < 1.05 and high < 1.15) or 1 < low < 1.005
+    show = "{:,.3f}×".format if is_fine else ratio
+    return show(value), interval(low, high, show)
 
 
 def counted(count: int, noun: str) -> str:

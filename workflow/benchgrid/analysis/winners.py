@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import pandas as pd
-
+from benchgrid.analysis.advice import advice
 from benchgrid.analysis.cases import SERIES, annotate
 from benchgrid.analysis.fairness import fairness_warnings
 from benchgrid.analysis.plain import terminal_text, text_table
 from benchgrid.analysis.units import counted, seconds
-from benchgrid.analysis.verdicts import NO_RESULT, in_words, named_verdicts
-from benchgrid.judge.standings import Verdict
+from benchgrid.analysis.verdicts import NO_RESULT, named_verdicts, row_in_words
+from benchgrid.results.tables import Tables
 
 _MOST_ROWS = 40
 
 
-def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame, machines: pd.DataFrame) -> str:
+def winners_text(tables: Tables) -> str:
+    summary = tables.summary
     statuses = ", ".join(
         f"{n:,} {status}" for status, n in summary["status"].value_counts().items()
     )
     tally = f"{counted(len(summary), 'cell')}: {statuses}."
     rows = annotate(summary)
-    caveats = rows.loc[rows["caveat"] != "", "caveat"].str.split("; ").explode()
+    caveats = rows["caveats"].explode()
     for caveat, count in caveats.value_counts().head(5).items():
         tally += f"\nIn {counted(count, 'cell')}, {terminal_text(str(caveat))}."
     tally += "".join(
-        f"\nWarning: {terminal_text(one)}" for one in fairness_warnings(rows, machines)
+        f"\nWarning: {terminal_text(one)}" for one in fairness_warnings(rows, tables.machines)
     )
-    judged = named_verdicts(rows, verdicts)
+    judged = named_verdicts(rows, tables.verdicts)
     judged = shown = judged[judged["verdict"] != NO_RESULT]
     if judged.empty:
         return f"No cell is ok, so there is no winner. The report gives the reasons.\n{tally}"
@@ -41,8 +41,8 @@ def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame, machines: pd.Dat
                 row.workload,
                 row.case,
                 row.setting,
-                seconds(row.median_s),
-                in_words(row.verdict, row.leaders, row.runner_up, row.margin),
+                seconds(row.time_s),
+                row_in_words(row),
             ]
             for row in shown.itertuples()
         ],
@@ -50,7 +50,5 @@ def winners_text(summary: pd.DataFrame, verdicts: pd.DataFrame, machines: pd.Dat
     if len(shown) < len(judged):
         table += f"\nThese are the largest sizes. The report has all {len(judged):,} cases."
     counts = ", ".join(f"{n:,} {name}" for name, n in judged["verdict"].value_counts().items())
-    advice = ""
-    if (judged["verdict"] == Verdict.TOO_NOISY).any():
-        advice = " To go on with the noisy ones, use `rounds: auto` and raise `time_limit_s`."
-    return f"{table}\n{counted(len(judged), 'contest')}: {counts}.{advice}\n{tally}"
+    lines = map(terminal_text, advice(judged, tables))
+    return "\n".join([table, f"{counted(len(judged), 'contest')}: {counts}.", *lines, tally])

@@ -1,11 +1,10 @@
-"""`benchgrid.race`: plain functions, through the same engine as the workflow."""
+"""`benchgrid.race`: plain functions, through the same loop as the workflow."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib
 import itertools
-import shutil
 import sys
 import tempfile
 import threading
@@ -16,17 +15,17 @@ from typing import TYPE_CHECKING, Any
 from benchgrid.callables.judging import leaves_of_each, precision_of
 from benchgrid.callables.names import named_functions
 from benchgrid.callables.order import Order, make_arguments
-from benchgrid.callables.parcels import pack, unpack
-from benchgrid.measure.engine import Engine, Progress
+from benchgrid.callables.parcels import Needed, pack, unpack
+from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.machine import Machine, this_machine
-from benchgrid.measure.references import Folders
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
+from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task, Variant
 from benchgrid.model.errors import UserError, describe
-from benchgrid.model.records import Contest, Entrant, Launch, Rules, Task, Variant
 from benchgrid.plan.config import checked_values
-from benchgrid.tournament.locks import machine_to_ourselves
+from benchgrid.tournament.loop import Watcher, open_tournament
+from benchgrid.tournament.policies import find_the_fastest
+from benchgrid.tournament.progress import Progress, ProgressLine
 from benchgrid.workloads.axes import as_lists, read_axis
-from benchgrid.workloads.base import Work
 
 if TYPE_CHECKING:
     from benchgrid.api.result import Result
@@ -48,7 +47,7 @@ def race(
     name: str = "race",
     rounds: int | str = "auto",
     resolution: float = 0.1,
-    time_limit_s: float = 1200,
+    time_limit_s: float = 50,
     timeout_s: float = 60,
     threads: int | str | Sequence[int | str] = "all",
     seed: int = 0,
@@ -74,25 +73,18 @@ def race(
     for count in settings["threads"]:
         if refusal := machine.refusal("cpu", count):
             raise UserError(f"{refusal}. Ask for fewer.")
-    folder = Path(tempfile.mkdtemp(prefix="benchgrid-race-"))
-    try:
-        sender = _Sender(folder / "scratch", functions, reference, check)
+    with scratch_folder() as parcels:
+        sender = _Sender(parcels, functions, reference, check)
         cases = [Case(str(name), params, seed=settings["seed"]) for params, _ in points]
         tasks = [sender.task(case, inputs, own) for case, (_, own) in zip(cases, points)]
         counts = dict.fromkeys(map(machine.threads_for, settings["threads"]))
         contests = [sender.contest(*one, machine, count) for one in tasks for count in counts]
-        with machine_to_ourselves(), _progress(len(contests)) as watch:
-            engine = Engine(rules, Folders(folder / "scratch", folder), watch)
-            for _ in engine.race(contests):
-                pass
-    finally:
-        shutil.rmtree(folder / "scratch", ignore_errors=True)
-        if not any(folder.rglob("*.log")):  # a failed cell's reason names its log
-            shutil.rmtree(folder, ignore_errors=True)
+        with _progress() as watch, open_tournament(rules, watch=watch) as tournament:
+            races = tournament.run(contests, find_the_fastest)
     from benchgrid.api.result import Result
     from benchgrid.results.races import race_tables
 
-    return Result(race_tables(contests, engine.rounds, rules, machine, settings))
+    return Result(race_tables(races, machine, settings, sender.needed.libraries))
 
 
 def _points(grid: Any, entrants: int) -> list[tuple[dict[str, Any], dict[str, Any]]]:
@@ -122,8 +114,7 @@ class _Sender:
     def __init__(
         self, folder: Path, functions: dict[str, Function], reference: Function | None, check: Any
     ) -> None:
-        folder.mkdir()
-        self._folder, self._names, self._modules = folder, list(functions), set[str]()
+        self._folder, self._names, self.needed = folder, list(functions), Needed()
         self._check = self._packed("check", check) if callable(check) else None
         own = _REFERENCE + "_" * (_REFERENCE in functions)
         self._referees = [] if not check else [own] if reference else self._names
@@ -133,7 +124,7 @@ class _Sender:
             self._files[name] = self._written(self._packed(f'The function "{name}"', function))
 
     def task(self, case: Case, inputs: Any, params: dict[str, Any]) -> tuple[Task, str]:
-        """And the dtype of its inputs."""
+        """The case as a task, and the dtype of its inputs."""
         arguments = (*params.values(),)
         if inputs is not None:
             arguments = make_arguments(inputs, case.seed, params)
@@ -151,7 +142,8 @@ class _Sender:
     def contest(self, task: Task, dtype: str, machine: Machine, threads: int) -> Contest:
         arguments = {
             "path": [*map(str, sys.path)],
-            "modules": sorted(self._modules),
+            "modules": sorted(self.needed.at_once),
+            "is_pure_python": not self.needed.libraries,
             "threads": threads,
         }
         service = "benchgrid.callables.service:CallableService"
@@ -170,7 +162,7 @@ class _Sender:
 
     def _packed(self, what: str, thing: Any) -> bytes:
         try:
-            return pack(thing, self._modules)
+            return pack(thing, self.needed)
         except Exception as error:  # the edge of the user's own objects
             raise UserError(
                 f"{what} cannot be sent to the processes that do the timing ({describe(error)}). "
@@ -184,24 +176,15 @@ class _Sender:
 
 
 @contextlib.contextmanager
-def _progress(contests: int) -> Iterator[Callable[[Progress], None]]:
-    in_notebook = "ipykernel" in sys.modules
-
-    def show(text: str) -> None:
-        if in_notebook or sys.stderr.isatty():
-            file = sys.stdout if in_notebook else sys.stderr
-            print(f"\r{text:<40}\r", end="", file=file, flush=True)
-
+def _progress() -> Iterator[Watcher]:
     # The tables' libraries load while the first workers start, and are done before any timing.
     loading = threading.Thread(target=importlib.import_module, args=["benchgrid.api.result"])
     loading.start()
 
     def watch(progress: Progress) -> None:
-        if progress.doing.startswith("round"):
+        if progress.is_timing:
             loading.join()
-        show(f"{progress.decided}/{contests} contests decided")
+        line(progress)
 
-    try:
+    with ProgressLine() as line:
         yield watch
-    finally:
-        show("")

@@ -11,9 +11,9 @@ import pandas as pd
 from benchgrid.analysis.race_table import race_table
 from benchgrid.analysis.winners import winners_text
 from benchgrid.results import runs
+from benchgrid.results.entrants import is_race
 from benchgrid.results.repeat import Plugins, read_plugins
 from benchgrid.results.tables import Tables
-from benchgrid.results.verdicts import is_race
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,18 +28,19 @@ class Result:
         self.verdicts: pd.DataFrame = tables.verdicts
         self.samples: pd.DataFrame = tables.samples
         self.machines: pd.DataFrame = tables.machines
+        self.pairs: pd.DataFrame = tables.pairs
 
     def __repr__(self) -> str:
         if is_race(self.summary):
-            return race_table(self.summary, self.verdicts, self.machines).text()
-        return winners_text(self.summary, self.verdicts, self.machines)
+            return race_table(self._tables()).text()
+        return winners_text(self._tables())
 
     def _repr_html_(self) -> str:
         from benchgrid.report.markup import tag
 
         if not is_race(self.summary):
             return str(tag("pre", repr(self)))
-        shown = race_table(self.summary, self.verdicts, self.machines)
+        shown = race_table(self._tables())
         cell: dict[str, Any] = {"style": "text-align:left;white-space:nowrap"}
         head = tag("tr", *(tag("th", title, **cell) for title in shown.header))
         lines = (tag("tr", *(tag("td", text, **cell) for text in row)) for row in shown.rows)
@@ -64,7 +65,7 @@ class Result:
         runs.save(self._tables(), Path(folder).expanduser(), self._plugins)
 
     def _tables(self) -> Tables:
-        return Tables(self.summary, self.verdicts, self.samples, self.machines)
+        return Tables(self.summary, self.verdicts, self.samples, self.machines, self.pairs)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

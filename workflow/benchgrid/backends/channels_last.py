@@ -16,7 +16,7 @@ def from_canonical(weight: Weight, array: np.ndarray) -> np.ndarray:
 
 
 def to_canonical(weight: Weight, array: np.ndarray) -> np.ndarray:
-    return array.transpose(np.argsort(_axes(weight)))
+    return array.transpose(np.argsort(_axes(weight)).tolist())
 
 
 def _axes(weight: Weight) -> tuple[int, ...]:

@@ -11,8 +11,8 @@ from benchgrid import plugins
 from benchgrid.callables.names import named_functions
 from benchgrid.callables.order import make_arguments
 from benchgrid.callables.parcels import pack
-from benchgrid.model.cells import Case
-from benchgrid.workloads.base import Work, Workload, register
+from benchgrid.model.cells import Case, Work
+from benchgrid.workloads.base import Workload, register
 
 # The planner cannot make the inputs, to see their size.
 _GUESSED_BYTES = 2**20

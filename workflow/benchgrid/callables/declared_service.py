@@ -10,6 +10,7 @@ from typing import Any, Callable
 import numpy as np
 
 from benchgrid.backends.base import Backend
+from benchgrid.callables.caches import frozen_caches
 from benchgrid.callables.declared import Functions
 from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
@@ -56,7 +57,8 @@ class DeclaredService(CellService):
         self.observed = {"python": platform.python_version(), "numpy": np.__version__}
 
     def preload(self, source: str, name: str, kind: str) -> None:
-        """Nothing: a plugin can start threads, which do not survive a fork."""
+        """Not the plugin, which can start threads that do not survive a fork."""
+        frozen_caches()
 
     def compute(
         self, case: dict[str, Any], source: str, reference: str, variant: dict[str, Any], **_: Any

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import io
 import sys
 import types
+from dataclasses import dataclass, field
 from typing import Any, Callable
 
 import cloudpickle
@@ -20,12 +22,16 @@ class _Packer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.modules: set[str] = set()
+        self.imported_later: set[str] = set()
 
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, types.ModuleType):
             self.modules.add(thing.__name__)
         elif isinstance(thing, (type, types.FunctionType, types.BuiltinFunctionType)):
             self.modules.add(thing.__module__)
+        elif isinstance(thing, types.CodeType):
+            code = dis.get_instructions(thing)
+            self.imported_later.update(one.argval for one in code if one.opname == "IMPORT_NAME")
         if type(thing) is np.ndarray and not (thing.flags.forc or thing.dtype.hasobject):
             span, steps = span_of(thing)  # pickle would close the gaps
             return laid_out, (np.array(span), thing.shape, steps)
@@ -43,13 +49,28 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def pack(thing: Any, modules: set[str] | None = None) -> bytes:
-    """Adds to `modules` those that unpacking it will import."""
+@dataclass
+class Needed:
+    """The modules that unpacking imports, and those that the unpacked code imports as it runs."""
+
+    at_once: set[str] = field(default_factory=set)
+    later: set[str] = field(default_factory=set)
+
+    @property
+    def libraries(self) -> set[str]:
+        """Their packages, but for Python's own and those that do the sending."""
+        ours = {"benchgrid", "cloudpickle", *sys.stdlib_module_names}
+        return {name.partition(".")[0] for name in self.at_once | self.later} - ours
+
+
+def pack(thing: Any, needed: Needed | None = None) -> bytes:
+    """Adds the modules that it refers to to `needed`."""
     file = io.BytesIO()
     packer = _Packer(file)
     packer.dump(thing)
-    if modules is not None:
-        modules |= {name for name in packer.modules if name in sys.modules} - {"__main__"}
+    if needed is not None:
+        needed.at_once |= {name for name in packer.modules if name in sys.modules} - {"__main__"}
+        needed.later |= packer.imported_later
     return file.getvalue()
 
 

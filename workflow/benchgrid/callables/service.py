@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchgrid.backends.base import Backend
+from benchgrid.callables.caches import frozen_caches
 from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
 from benchgrid.callables.parcels import pack, unpack
@@ -23,7 +24,10 @@ from benchgrid.worker.cell import CellService
 
 
 class CallableService(CellService):
-    def __init__(self, path: list[str], modules: list[str], threads: int) -> None:
+    def __init__(
+        self, path: list[str], modules: list[str], is_pure_python: bool, threads: int
+    ) -> None:
+        self.uses_libraries = not is_pure_python
         sys.path[:] = path
         self.backend = Backend(Target(threads=threads))
         self.observed = {"python": platform.python_version(), "numpy": np.__version__}
@@ -33,7 +37,8 @@ class CallableService(CellService):
                 importlib.import_module(name)
 
     def preload(self, source: str, name: str, kind: str) -> None:
-        """Nothing: unpacking can start a library's threads, which do not survive a fork."""
+        """Not the functions: unpacking can start threads, which do not survive a fork."""
+        frozen_caches()
 
     def compute(self, source: str, reference: str, variant: dict[str, Any], **_: Any) -> None:
         order: Order = unpack(Path(source).read_bytes())

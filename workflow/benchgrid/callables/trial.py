@@ -13,14 +13,15 @@ from typing import Any, Callable
 import numpy as np
 
 from benchgrid.backends.base import Call
+from benchgrid.callables.caches import users_caches
 from benchgrid.callables.judging import Judge, are_equal, leaves_of_each
 from benchgrid.callables.laziness import finished, laziness_of
 from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
 from benchgrid.callables.parcels import Cached, pack, unpack
 from benchgrid.model.errors import Wrong
-from benchgrid.trials.array import VIEW
-from benchgrid.trials.base import Finding, Trial
+from benchgrid.model.notes import VIEW, Code, Note
+from benchgrid.trials.base import Finding, Needs, Trial
 from benchgrid.worker.imports import is_the_users
 
 # A repeated call this many times as fast as one on new inputs did not do the work.
@@ -31,12 +32,14 @@ _REMEMBERS = "it remembers its result, so only a look-up would be timed. Race it
 
 
 class CallableTrial(Trial):
+    needs = Needs(may_keep_state=True)
+
     def __init__(self, order: Order, name: str, reference: Reference | None) -> None:
         self._order, self._reference = order, reference
         self._function, self._arguments = order.function(name), order.arguments()
         self._finish: Callable[[Any], Any] | None = None
         self._caches: list[Any] = []
-        self._warnings: list[str] = []
+        self._notes: dict[Note, None] = {}
         self._changes_inputs = False
         self._judge: Judge | None = None
         self._bind()
@@ -48,16 +51,18 @@ class CallableTrial(Trial):
         result = run()
         if laziness := laziness_of(result):
             self._finish, result = laziness.finish, laziness.finish(result)
-            self._warnings.append(laziness.words)
+            self._note(Code.LAZY_RESULT, laziness.words)
         first_s = time.perf_counter() - start
         self._changes_inputs = self._has_changed_inputs()
         if self._changes_inputs:
-            self._warnings.append("it changes its input, so each call got a fresh copy, untimed")
+            self._note(
+                Code.CHANGES_INPUT, "it changes its input, so each call got a fresh copy, untimed"
+            )
         finding = self._judged(result)
         self._make_call()
         self._catch_remembering(result, first_s)
         self._make_call()
-        return dataclasses.replace(finding, warning="; ".join(self._warnings) or None)
+        return dataclasses.replace(finding, notes=tuple(self._notes))
 
     def check_again(self, run: Callable[[], Any]) -> Finding:
         result = run()
@@ -92,7 +97,7 @@ class CallableTrial(Trial):
         result = self._order.answer_of(result, self._arguments, self._changes_inputs)
         found, reference, error = leaves_of(result), self._reference, None
         if reference and result is None and reference.is_nothing:
-            self._note("it returns nothing, so nothing was checked")
+            self._note(Code.UNCHECKED, "it returns nothing, so nothing was checked")
         elif reference and self._order.check:
             if not np.all(unpack(self._order.check)(unpack(reference.result), result)):
                 raise Wrong(f"`check` finds its answer different from {reference.name}'s")
@@ -108,13 +113,12 @@ class CallableTrial(Trial):
                 raise Wrong(f"a different answer: {reason}", wrong.rel_error) from wrong
         is_view = not self._changes_inputs and self._is_view(found)
         if is_view:
-            self._note(VIEW)
+            self._notes[VIEW] = None
         scalars = (float(one) for one in found.values() if not one.ndim and one.dtype.kind in "fiu")
         return Finding(error, next(scalars, None), view=is_view)
 
-    def _note(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.append(warning)
+    def _note(self, code: Code, text: str) -> None:
+        self._notes[Note(code, text)] = None
 
     def _is_view(self, found: dict[str, np.ndarray]) -> bool:
         arrays = [one for one in self._arguments if hasattr(one, "__array__")]
@@ -130,13 +134,14 @@ class CallableTrial(Trial):
         return self.call.run(), time.perf_counter() - start
 
     def _catch_remembering(self, first: Any, first_s: float) -> None:
-        caches = _users_caches(self._function)
+        caches = users_caches(self._function)
         hits = [cache.cache_info().hits for cache in caches]
         second, again_s = self._timed()
         self._caches = [one for one, before in zip(caches, hits) if one.cache_info().hits > before]
         if self._caches:
             names = ", ".join(sorted({getattr(one, "__name__", "it") for one in self._caches}))
-            self._note(f"it remembers results, so the lru_cache of {names} was emptied each call")
+            emptied = f"it remembers results, so the lru_cache of {names} was emptied each call"
+            self._note(Code.CACHE_EMPTIED, emptied)
             return
         is_shared = first is None or (isinstance(first, int) and -5 <= first <= 256)
         is_same = second is first and not is_shared
@@ -162,25 +167,3 @@ class CallableTrial(Trial):
 
     def _is_among_inputs(self, result: Any) -> bool:
         return any(result is argument for argument in self._arguments)
-
-
-def _users_caches(function: Any) -> list[Any]:
-    """A library's own caches hold plans and compiled code, which its users count on."""
-    gc.unfreeze()
-    found = [one for one in gc.get_objects() if type(one) is Cached]
-    gc.freeze()
-
-    def is_wanted(cache: Any) -> bool:
-        name = getattr(cache, "__module__", None) or ""
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if name == "__main__" or file is None:
-            return name == "__main__" or name not in sys.modules
-        return is_the_users(file) and not _is_installed(name.partition(".")[0])
-
-    return [one for one in found if one is function or is_wanted(one)]
-
-
-def _is_installed(package: str) -> bool:
-    """As `pip install --target` leaves one, outside any site-packages."""
-    folders = getattr(sys.modules.get(package), "__path__", ())
-    return any(any(Path(folder).parent.glob("*.dist-info")) for folder in folders)

@@ -10,7 +10,7 @@ import argparse
 import logging
 
 from benchgrid.model.errors import UserError
-from benchgrid.revisions.options import add_run_arguments, add_threshold, arena_of
+from benchgrid.revisions.options import add_run_arguments, add_threshold, project_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +24,14 @@ def run(arguments: argparse.Namespace) -> int:
     from benchgrid.revisions.bisect import Bisection
     from benchgrid.revisions.bisect_text import first_bad, outcome_text
 
-    arena = arena_of(arguments)
-    good, bad = map(arena.repository.revision, (arguments.good, arguments.bad))
-    fork = arena.repository.merge_base(good.commit, bad.commit)
+    project = project_of(arguments)
+    good, bad = map(project.repository.revision, (arguments.good, arguments.bad))
+    fork = project.repository.merge_base(good.commit, bad.commit)
     if good == bad:
         print(f"GOOD and BAD are both {good.short}, so the ends do not differ.")
         return 1
     if fork is None:
-        advice = arena.repository.shallow_advice() or "Choose a GOOD that is an ancestor of BAD."
+        advice = project.repository.shallow_advice() or "Choose a GOOD that is an ancestor of BAD."
         raise UserError(f"GOOD and BAD have no history in common. {advice}")
     if fork == bad:
         raise UserError(
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
             "Note: GOOD is not an ancestor of BAD, so the search starts where they part, at %s.",
             fork.short,
         )
-    with arena.opened():
-        outcome = Bisection(arena, arguments.threshold).search(fork, bad)
-    print(outcome_text(arena, outcome, arguments.threshold))
+    with project.opened():
+        outcome = Bisection(project, arguments.threshold).search(fork, bad)
+    print(outcome_text(outcome, arguments.threshold))
     return int(first_bad(outcome) is None)

@@ -1,7 +1,8 @@
 """Compare two runs cell by cell: before and after an upgrade, or two machines.
 
 Each cell is faster, slower, same or too noisy in B, allowing for the number of cells compared.
-Exits 1 if a cell that was ok in A is not in B, or if --fail-if-slower trips.
+Exits 0 if B passes; 1 if a cell is no longer ok, or --fail-if-slower trips; 2 if a case fails in
+both runs; 3 if a cell measures over PERCENT slower, but is not shown to be.
 """
 
 from __future__ import annotations
@@ -9,7 +10,6 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from benchgrid.model.errors import UserError
 from benchgrid.revisions.options import percentage
 
 
@@ -41,32 +41,27 @@ def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from benchgrid.analysis.compare import Change, compare, differences, slower_than
+    from benchgrid.analysis.compare import compare, differences
     from benchgrid.analysis.compare_text import comparison_text
+    from benchgrid.analysis.conclusion import conclusion_of
     from benchgrid.results.tables import read_table
 
     a, b = (
         (read_table(folder, "summary"), read_table(folder, "machines"))
         for folder in (arguments.a, arguments.b)
     )
-    cells, percent = compare(a[0], b[0]), arguments.fail_if_slower
-    failed = (cells["change"] == Change.BROKEN).any()
-    if percent is not None:
-        # A gate that could never trip must not look as if it had been passed.
-        if not failed and cells["low"].isna().all():
-            raise UserError(
-                "--fail-if-slower needs cells that are ok in both runs, with two rounds or more, "
-                "and there are none. Measure both runs with `rounds: 5`."
-            )
-        failed |= slower_than(cells, percent).any()
+    percent = arguments.fail_if_slower
+    cells = compare(a[0], b[0], percent)
+    passed = "no cell measures over {percent:g}% slower in B"
+    conclusion = conclusion_of(cells, percent, passed, "Measure both runs with more `rounds`.")
     print(
         comparison_text(
             (str(arguments.a), str(arguments.b)),
             cells,
             differences(a, b),
-            percent,
+            conclusion,
             markdown=arguments.format == "markdown",
             everything=arguments.all,
         )
     )
-    return int(failed)
+    return conclusion.exit_code

@@ -28,8 +28,8 @@ from benchgrid.backends.catalog import all_backends
 from benchgrid.environments.build import built_folder
 from benchgrid.execute.attempt import build_recipe, find_site
 from benchgrid.execute.self_test import SelfTest
-from benchgrid.measure.engine import cell_launch
 from benchgrid.measure.gpus import Gpu, other_users, visible_gpus, why_no_gpu
+from benchgrid.measure.launches import cell_launch
 from benchgrid.measure.machine import this_machine
 from benchgrid.measure.noise import sources_of_noise
 from benchgrid.measure.processes import Worker
@@ -39,7 +39,6 @@ from benchgrid.model.files import atomically
 from benchgrid.model.records import converter
 from benchgrid.plan.config import Config, load_config
 from benchgrid.plan.plan import Environment, make_plan
-from benchgrid.tournament.locks import machine_to_ourselves
 from benchgrid.worker import system
 
 _OLDEST_CONDA = (24, 7, 1)
@@ -104,8 +103,7 @@ def _self_test(arguments: argparse.Namespace, config: Config, has_gpu: bool) -> 
     test = SelfTest(config, site, this_machine(), _show)
     findings = test.findings
     if has_gpu:
-        with machine_to_ourselves():
-            test.run(build_recipe if arguments.use_conda else built_folder)
+        test.run(build_recipe if arguments.use_conda else built_folder)
     if not findings.cells:
         cause = "no environment can run on the GPU" if has_gpu else why_no_gpu().rstrip(".")
         findings.faults.append(f"Nothing was tested: {cause}.")

@@ -1,19 +1,17 @@
 """Race two revisions of the config's `project` side by side, as a check for a pull request.
 
 Each case is faster, slower, same or too noisy in HEAD, allowing for the number of cases.
-Exits 1 if a case that is ok in BASE is not in HEAD, or if --fail-if-slower trips.
+Exits 0 if HEAD passes; 1 if a case is no longer ok, or --fail-if-slower trips; 2 if the gate could
+not run, or a case runs in neither revision; 3 if time ran out before a case was decided.
 """
 
 from __future__ import annotations
 
 import argparse
 import logging
-from collections.abc import Iterable
 
-from benchgrid.analysis.plain import terminal_text
 from benchgrid.commands.compare import add_verdict_arguments
-from benchgrid.model.errors import UserError
-from benchgrid.revisions.options import add_run_arguments, arena_of
+from benchgrid.revisions.options import add_run_arguments, project_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,31 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from benchgrid.analysis.compare import Change, Difference, slower_than
+    from benchgrid.analysis.compare import Difference
     from benchgrid.analysis.compare_text import comparison_text
+    from benchgrid.analysis.conclusion import conclusion_of
     from benchgrid.revisions.gate import gate
 
-    arena, percent = arena_of(arguments), arguments.fail_if_slower
-    base, tree = arena.repository.revision(arguments.base), arena.repository.working_tree()
-    head = tree if arguments.head is None else arena.repository.revision(arguments.head)
+    project, percent = project_of(arguments), arguments.fail_if_slower
+    base, tree = project.repository.revision(arguments.base), project.repository.working_tree()
+    head = tree if arguments.head is None else project.repository.revision(arguments.head)
     if tree.changes and tree.commit == head.commit and not head.changes:
         logging.getLogger(__name__).warning(
             "Note: uncommitted changes are not measured. Leave HEAD out to include them."
         )
-    with arena.opened():
-        cells = gate(arena, base, head, percent)
-    if (cells["change"] == Change.NEITHER).all():
-        reason = terminal_text(cells["reason_b"][0])
-        raise UserError(f"Neither revision can run any case: {reason}. Correct that first.")
-    failed = (cells["change"] == Change.BROKEN).any()
-    if percent is not None:
-        # A gate that could never trip must not look as if it had been passed.
-        if not failed and cells["least"].isna().all():
-            raise UserError(
-                "--fail-if-slower needs cases that are ok in both revisions, with enough rounds "
-                "for an interval, and there are none. " + _remedy(cells["reason_a"])
-            )
-        failed |= slower_than(cells, percent).any()
+    with project.opened():
+        cells = gate(project, base, head, percent)
+    most = (percent or 0) + 100 * project.rules.resolution
+    passed = f"no case measures over {{percent:g}}% slower in B, and all are surely under {most:g}%"
+    remedy = "Raise `rounds`" if project.rules.rounds else "Raise `time_limit_s`"
+    conclusion = conclusion_of(cells, percent, passed, f"{remedy} in the config.")
     sides = [
         f"{one.commit[:7]} " + ("with uncommitted changes" if one.changes else one.subject[:60])
         for one in (base, head)
@@ -60,15 +51,9 @@ def run(arguments: argparse.Namespace) -> int:
             (arguments.base, arguments.head or "the working tree"),
             cells,
             [Difference("project", "revision", *sides)] * (base != head),
-            percent,
+            conclusion,
             markdown=arguments.format == "markdown",
             everything=arguments.all,
         )
     )
-    return int(failed)
-
-
-def _remedy(reasons: Iterable[str]) -> str:
-    if all(reasons):
-        return f"Choose a later BASE, since this one fails: {terminal_text(min(reasons))}"
-    return "Raise `time_limit_s` or `rounds` in the config."
+    return conclusion.exit_code

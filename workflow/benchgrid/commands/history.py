@@ -21,11 +21,11 @@ from benchgrid.analysis.plain import terminal_text, text_table
 from benchgrid.analysis.units import counted, interval, ratio
 from benchgrid.model.errors import UserError
 from benchgrid.model.locations import REPORTS
-from benchgrid.revisions.options import add_run_arguments, add_threshold, arena_of
+from benchgrid.revisions.options import add_run_arguments, add_threshold, project_of
 
 if TYPE_CHECKING:
     from benchgrid.environments.repository import Repository, Revision
-    from benchgrid.revisions.races import Subject
+    from benchgrid.revisions.matches import Subject
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,15 +50,20 @@ def run(arguments: argparse.Namespace) -> int:
             "`history` finds steps with ruptures, which is not installed. "
             "Run `pip install ruptures`, which needs a compiler on Python 3.14."
         )
+    from benchgrid.execute.older_run import keep_older_run
     from benchgrid.report.render import render
     from benchgrid.results.history import HISTORY_FILE, write_history
     from benchgrid.revisions.history import History
+    from benchgrid.revisions.timeline import ROUNDS_FOLDER
+    from benchgrid.tournament.store import PortableStore
 
-    arena = arena_of(arguments)
-    chosen = _chosen(arena.repository, arguments)
-    anchor = arguments.anchor and arena.repository.revision(arguments.anchor)
-    with arena.opened(hashes_inputs=True):
-        history = History(arena, chosen, arguments.threshold)
+    project = project_of(arguments)
+    chosen = _chosen(project.repository, arguments)
+    anchor = arguments.anchor and project.repository.revision(arguments.anchor)
+    store = PortableStore(ROUNDS_FOLDER)
+    with project.opened(store):
+        keep_older_run()
+        history = History(project, store, chosen, arguments.threshold)
         if anchor:
             history.use_anchor(anchor)
         new = history.measure()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Collection, Iterable
 
 from benchgrid.environments.build import build, built_folder
-from benchgrid.execute.progress import duration
+from benchgrid.execute.older_run import keep_older_run
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.measure.references import with_inputs_in_keys
 from benchgrid.model.files import changed_files, digest, file_digest, read_json, write_json
@@ -23,15 +23,16 @@ from benchgrid.model.locations import (
     REPORTS,
     RESULTS,
     ROOT,
-    WORK,
     Attempt,
 )
 from benchgrid.model.records import write_record
+from benchgrid.plan import stored
 from benchgrid.plan.installations import Site, find_installations
 from benchgrid.plan.plan import Plan
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.shards import due_contests, make_shards
-from benchgrid.plan.store import Store
+from benchgrid.tournament.progress import duration
+from benchgrid.tournament.store import Store
 
 _BUILD_S, _GATHER_AND_REPORT_S = 35, 10
 _log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def survey(
 
 
 def _sources(plan: Plan) -> str:
-    code = [PACKAGE / name for name in ("judge", "results", "analysis", "report", "softmax")]
+    code = [PACKAGE / name for name in ("stats", "results", "analysis", "report", "softmax")]
     files = [
         file for root in [*code, ROOT / "workflow" / "notebooks"] for file in root.rglob("*.*")
     ]
@@ -93,10 +94,10 @@ def _is_whole(attempt: Attempt) -> bool:
 
 def begin(schedule: Schedule, afresh: Collection[str] = ()) -> None:
     """`afresh` are the kinds of node whose stored rounds are to be dropped."""
-    _keep_format_1()
+    keep_older_run()
     store, attempt = Store(), Attempt(schedule.attempt)
     for node in afresh:
-        for machine in store.machines(schedule, node):
+        for machine in stored.machines(store, schedule, node):
             for _, contest in schedule.contests(node, machine):
                 store.forget(contest)
                 for file in store.peaks_files(contest):
@@ -104,23 +105,6 @@ def begin(schedule: Schedule, afresh: Collection[str] = ()) -> None:
     shutil.rmtree(attempt.folder.parent, ignore_errors=True)
     write_record(attempt.plan, schedule)
     write_json(LAST_ATTEMPT, attempt.name)
-
-
-def _keep_format_1() -> None:
-    """Its rounds were not paired, so none can be reused. They stay, as a run of their own."""
-    kept, schedule = RESULTS / "format-1", WORK / "schedule.json"
-    has_tables = (RESULTS / "summary.parquet").exists()
-    is_format_1 = schedule.exists() or (has_tables and not (RESULTS / "verdicts.parquet").exists())
-    if not is_format_1 or kept.exists() or LAST_ATTEMPT.exists():
-        return
-    partial = RESULTS / ".format-1"
-    shutil.rmtree(partial, ignore_errors=True)
-    files = [schedule, *RESULTS.glob("*.parquet"), *RESULTS.glob("envs/*"), *RAW.rglob("*.json")]
-    for file in filter(Path.is_file, [*files, *REPORTS.glob("*")]):
-        (partial / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, partial / file)
-    partial.rename(kept)
-    _log.warning("This folder's earlier run, of results format 1, is kept whole in %s.", kept)
 
 
 def build_recipe(recipe: Path, conda_prefix: Path) -> Path:

@@ -1,69 +1,48 @@
-"""One line for a whole run, from what its timed jobs last wrote, wherever those are running."""
+"""The progress of a whole run, from what its timed jobs last wrote, wherever those are running."""
 
 from __future__ import annotations
 
-import contextlib
-import shutil
-import sys
 import threading
 import time
 
-from benchgrid.measure.engine import Progress
 from benchgrid.model.locations import Attempt
 from benchgrid.model.records import read_record
 from benchgrid.plan.schedule import Schedule
+from benchgrid.tournament.progress import Progress, ProgressLine
 
-# A terminal's line is rewritten in place. A file gets a new one now and then.
-_LOOK_S, _NEW_LINE_S = 1, 15
-CLEAR_LINE = "\r\x1b[K"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
+_LOOK_S = 1
 
 
-def progress_line(schedule: Schedule) -> str | None:
+def whole_progress(schedule: Schedule) -> Progress | None:
     """None unless a timed job is at work."""
     attempt, doing = Attempt(schedule.attempt), None
-    decided, needed_s, most_s = 0, 0.0, 0.0
+    undecided, needed_s, most_s = 0, 0.0, 0.0
     for name, shard in schedule.shards.items():
         seen = read_record(attempt.progress / name, Progress)
-        if attempt.shard(shard.node, name).exists():
-            decided += seen.decided if seen else shard.contests
-            continue
-        its_s = shard.seconds if seen is None or seen.needed_s is None else seen.needed_s
-        needed_s += its_s
-        most_s += max(its_s, seen.allowed_s if seen else shard.time_limit_s)
+        is_finished = attempt.shard(shard.node, name).exists()
         if seen:
-            decided, doing = decided + seen.decided, seen.doing
-    if doing is None:
-        return None
+            undecided += seen.contests - seen.decided
+        elif not is_finished:
+            undecided += shard.contests
+        if not is_finished:
+            its_s = shard.seconds if seen is None or seen.needed_s is None else seen.needed_s
+            needed_s += its_s
+            most_s += max(its_s, seen.allowed_s if seen else shard.time_limit_s)
+            doing = seen.doing if seen else doing
     total = sum(shard.contests for shard in schedule.shards.values())
-    least, most = duration(needed_s), duration(most_s)
-    left = f"about {least}" if least == most else f"{least} to {most}"
-    verb = "done" if schedule.plan.rules.rounds else "decided"
-    line = f"{decided}/{total} contests {verb}, {left} left: {doing}"
-    return "".join(letter if letter.isprintable() else " " for letter in line)
+    return Progress(max(total - undecided, 0), total, doing, needed_s, most_s) if doing else None
 
 
 def show_progress(schedule: Schedule) -> None:
     """From now until this process ends."""
 
     def keep_showing() -> None:
-        shown, shown_at = None, -float("inf")
-        with contextlib.suppress(OSError):  # nobody is reading any more
-            while True:
-                time.sleep(_LOOK_S)
-                line = progress_line(schedule)
-                if sys.stderr.isatty() and (line or shown):
-                    # The cursor goes back, so that any other message writes over the line.
-                    text = (line or "")[: shutil.get_terminal_size().columns - 1]
-                    print(CLEAR_LINE + text, end="\r", file=sys.stderr, flush=True)
-                    shown = line
-                elif line and time.monotonic() - shown_at >= _NEW_LINE_S:
-                    print(line, file=sys.stderr, flush=True)
-                    shown_at = time.monotonic()
+        line = ProgressLine(logs_at_once=True)
+        while True:
+            time.sleep(_LOOK_S)
+            if progress := whole_progress(schedule):
+                line(progress)
+            else:
+                line.clear()
 
     threading.Thread(target=keep_showing, daemon=True).start()

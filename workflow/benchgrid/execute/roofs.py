@@ -9,10 +9,10 @@ from typing import Any, Sequence
 from benchgrid.measure.gpus import gpus_by_device
 from benchgrid.measure.pool import on_its_device
 from benchgrid.measure.processes import Worker
+from benchgrid.model.contests import Contest, Entrant, Launch
 from benchgrid.model.files import read_json, write_json
 from benchgrid.model.locations import LOGS
-from benchgrid.model.records import Contest, Entrant, Launch
-from benchgrid.plan.store import Store
+from benchgrid.tournament.store import Store
 from benchgrid.worker import gpu_probes
 
 # These reach cuBLAS in every dtype that they have, and start quickly.

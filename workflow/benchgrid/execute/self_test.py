@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import re
 import signal
-import tempfile
 import time
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from benchgrid import __version__
 from benchgrid.execute.roofs import probing_launch
-from benchgrid.measure.engine import Engine
+from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.machine import Machine
 from benchgrid.measure.processes import Worker
-from benchgrid.measure.references import Folders
 from benchgrid.model.cells import Status
-from benchgrid.model.records import Contest, Entrant, Result, converter
+from benchgrid.model.contests import Contest, Entrant
+from benchgrid.model.outcomes import Outcome
+from benchgrid.model.records import converter
 from benchgrid.plan.config import Config
 from benchgrid.plan.installations import Builder, Site, find_environments
 from benchgrid.plan.plan import Plan, make_plan
 from benchgrid.plan.schedule import Schedule
+from benchgrid.tournament.locks import machine_to_ourselves
+from benchgrid.tournament.loop import open_tournament
+from benchgrid.tournament.policies import Question, owed
+from benchgrid.tournament.progress import ProgressLine
+from benchgrid.tournament.race import Race
 
 TOLERANCE, LIMIT_S = 0.03, 570
 _PRODUCT = {"matmul": {"n": 512}}
@@ -79,8 +83,7 @@ class SelfTest:
         plan = self._plan(_PASSES[0])
         self._installed = find_environments(plan, self._site, [self._device[:3]], builder)
         started_s = time.monotonic()
-        with tempfile.TemporaryDirectory() as scratch:
-            self._folders = Folders(Path(scratch, "scratch"), Path(scratch, "logs"))
+        with scratch_folder() as self._logs:
             try:
                 with _time_limit(LIMIT_S):
                     self._run_passes()
@@ -92,64 +95,81 @@ class SelfTest:
 
     def _run_passes(self) -> None:
         working = []
-        for contest, entrant, result in self._race(_PASSES[0]):
-            if result.status in _NOT_RUN:
-                self._cannot_run(entrant, result)
-                continue
-            self._note(contest, entrant, result)
+
+        def note_first(contest: Contest, entrant: Entrant, outcome: Outcome) -> None:
+            if outcome.status in _NOT_RUN:
+                return self._cannot_run(entrant, outcome)
             found = self._installed[entrant.environment][self._device[:3]]
             self.findings.recipes[entrant.environment] = found.resolved_recipe
-            working += [entrant] * (result.status is Status.OK)
+            if not outcome.failure:
+                working.append(entrant)
+            return self._note(contest, entrant, outcome)
+
+        self._race(_PASSES[0], note_first)
         for entrant in working if self._device != "mps" else ():
             self._check_timer(entrant)
         for settings in _PASSES[1:] if working else ():
-            for cell in self._race(settings):
-                self._note(*cell)
+            self._race(settings, self._note)
 
     def _plan(self, settings: dict[str, Any]) -> Plan:
         plain = {"devices": [self._device], "dtypes": ["float32"], "threads": ["all"]}
         values = {**self._config.values, **_SETTINGS, **plain, "gpu_cache": "warm", **settings}
         return make_plan(dataclasses.replace(self._config, values=values))
 
-    def _race(self, settings: dict[str, Any]) -> Iterator[tuple[Contest, Entrant, Result]]:
+    def _race(
+        self, settings: dict[str, Any], note: Callable[[Contest, Entrant, Outcome], None]
+    ) -> None:
         plan, machine = self._plan(settings), self.findings.machine
         kind, unable = self._device[:3], self.findings.cannot_run
         able = [one for one in plan.environments if kind in one.conda and one.name not in unable]
         plan = dataclasses.replace(plan, environments=able)
         schedule = Schedule(plan, self._site, {"cpu": machine}, self._installed)
         contests = [contest for _, contest in schedule.contests("cpu", machine)]
-        for contest in contests:
-            yield from ((contest, one, one.refusal) for one in contest.entrants if one.refusal)
-        engine = Engine(plan.rules, self._folders)
-        with contextlib.closing(engine.race([one for one in contests if one.starters])) as rounds:
-            for contest, finished in rounds:
-                yield from ((contest, one, finished.results[one.key]) for one in contest.starters)
+        races = {contest.key: Race(contest, plan.rules) for contest in contests}
 
-    def _cannot_run(self, entrant: Entrant, result: Result) -> None:
+        def one_round(race: Race) -> list[Question]:
+            races[race.contest.key] = race
+            return owed(race)
+
+        try:
+            with ProgressLine() as line, open_tournament(plan.rules, self._logs, watch=line) as its:
+                its.run(contests, one_round)
+        finally:
+            # The time limit loses nothing that has ended.
+            for race in races.values():
+                for entrant in race.contest.entrants:
+                    if entrant.refusal or entrant.key in race.latest:
+                        outcome = race.latest.get(entrant.key) or Outcome(entrant.refusal)
+                        note(race.contest, entrant, outcome)
+
+    def _cannot_run(self, entrant: Entrant, outcome: Outcome) -> None:
         is_unbuilt = self._installed[entrant.environment][self._device[:3]].unbuilt
-        reason = result.cause + "; --use-conda builds it" * bool(is_unbuilt and entrant.launch)
+        reason = outcome.failure.cause if outcome.failure else ""
+        if is_unbuilt and entrant.launch:
+            reason += "; --use-conda builds it"
         self.findings.cannot_run[entrant.environment] = reason
         self._say(entrant.environment, f"cannot run: {reason}")
 
-    def _note(self, contest: Contest, entrant: Entrant, result: Result) -> None:
-        what = f"{contest.task.case} in {contest.dtype}" + ", cold" * (result.gpu_cache == "cold")
-        row = {"environment": entrant.environment, "case": what, **converter.unstructure(result)}
-        del row["heats"], row["imported"]
-        row.update(median_s=result.median_s if result.heats else None, log=_log_of(result))
-        self.findings.cells.append(row)
+    def _note(self, contest: Contest, entrant: Entrant, outcome: Outcome) -> None:
+        what = f"{contest.task.case} in {contest.dtype}" + ", cold" * (outcome.gpu_cache == "cold")
+        row = {"environment": entrant.environment, "case": what, **converter.unstructure(outcome)}
+        for name in ("failure", "turns", "heats", "imported"):
+            del row[name]
+        row.update(status=outcome.status.value, reason=outcome.reason, log=_log_of(outcome))
+        self.findings.cells.append({**row, "time_s": outcome.mean_s if outcome.turns else None})
         fault = None
-        if result.status not in (Status.OK, *_NOT_RUN):
-            fault = f"{result.status.value}: {result.cause}"
-        elif result.device_s and result.device_s > 1.5 * result.median_s + 2e-5:
+        if outcome.failure and outcome.status not in _NOT_RUN:
+            fault = f"{outcome.status.value}: {outcome.failure.cause}"
+        elif outcome.device_s and outcome.device_s > 1.5 * outcome.mean_s + 2e-5:
             fault = "its time is far under that by CUDA events, so the clock may stop early"
-        elif result.observed.get("tf32") not in (None, contest.dtype == "tf32"):
+        elif outcome.observed.get("tf32") not in (None, contest.dtype == "tf32"):
             fault = "the framework's setting of TF32 is not that of the dtype"
         if fault:
             self._fault(entrant, f"{what}: {fault}")
 
     def _check_timer(self, entrant: Entrant) -> None:
-        log = self._folders.logs / f"timer.{entrant.key}.log"
-        with Worker(probing_launch(entrant), log) as worker:
+        log = self._logs / f"timer.{entrant.key}.log"
+        with machine_to_ourselves(), Worker(probing_launch(entrant), log) as worker:
             found = worker.ask("against_events")
         if worker.failure:
             return self._fault(entrant, f"the timer's check failed: {worker.failure.cause}")
@@ -168,11 +188,9 @@ class SelfTest:
         self._say(entrant.environment, f"FAILED {text}")
 
 
-def _log_of(result: Result) -> str | None:
-    named = re.search(r"\(log: (.*)\)$", result.reason or "")
-    if not (named and Path(named[1]).is_file()):
-        return None
-    return Path(named[1]).read_text(errors="replace")[-_LOG_CHARACTERS:]
+def _log_of(outcome: Outcome) -> str | None:
+    log = outcome.failure and outcome.failure.log
+    return Path(log).read_text(errors="replace")[-_LOG_CHARACTERS:] if log else None
 
 
 @contextlib.contextmanager

@@ -11,7 +11,6 @@ from typing import Callable
 
 from benchgrid.execute.attempt import install
 from benchgrid.execute.exits import explained
-from benchgrid.execute.progress import CLEAR_LINE
 from benchgrid.execute.shard import measure_shard
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.model.errors import UserError
@@ -19,6 +18,7 @@ from benchgrid.model.files import file_digest, write_json
 from benchgrid.model.locations import REPORTS, RESULTS, Attempt
 from benchgrid.model.records import read_record, write_record
 from benchgrid.plan.schedule import Schedule
+from benchgrid.tournament.progress import CLEAR_LINE
 from benchgrid.worker.system import die_with_parent
 
 # Python's own few hundred make it spend a fifth of a short stage on collecting.
@@ -61,11 +61,9 @@ def render_report(attempt: Attempt) -> None:
     _log.warning("Rendering the report")
     render(Path(), into=attempt.folder)
     from benchgrid.analysis.winners import winners_text
-    from benchgrid.results.tables import read_table
+    from benchgrid.results.tables import read_tables
 
-    winners = winners_text(
-        *(read_table(Path(), name) for name in ("summary", "verdicts", "machines"))
-    )
+    winners = winners_text(read_tables(Path()))
     (attempt.folder / "winners.txt").write_text(winners, encoding="utf-8")
     _list_made(attempt, REPORTS)
 
@@ -96,7 +94,9 @@ def main(stage: str, log: str, attempt: str, *arguments: str) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     terminal, file = logging.StreamHandler(), logging.FileHandler(log, encoding="utf-8")
     terminal.setLevel(logging.WARNING)
-    terminal.setFormatter(logging.Formatter(CLEAR_LINE * sys.stderr.isatty() + "%(message)s"))
+    terminal.setFormatter(
+        logging.Formatter((CLEAR_LINE if sys.stderr.isatty() else "") + "%(message)s")
+    )
     file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     logging.raiseExceptions = False  # a log that cannot be written must not hide the cause
     ours = logging.getLogger("benchgrid")

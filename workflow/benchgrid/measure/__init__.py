@@ -1,1 +1,1 @@
-"""Timing, memory and provenance, and the supervised processes in which they are taken."""
+"""One round of some contests: processes, heats and sensors. It knows no verdict."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Sequence
 
-from benchgrid.measure.heats import Cell
+from benchgrid.measure.cells import Cell
+from benchgrid.measure.folders import Folders
 from benchgrid.measure.processes import attend
 from benchgrid.worker import system
 
@@ -19,8 +20,8 @@ _MOST_WAITING = 0.15
 
 
 class FirstCalls:
-    def __init__(self, may_share: bool) -> None:
-        self._may_share = may_share
+    def __init__(self, folders: Folders, may_share: bool) -> None:
+        self._folders, self._may_share = folders, may_share
         # By environment, of the calls that were made alone.
         self._wall_s: dict[str, float] = defaultdict(float)
         self._cpu_s: dict[str, float] = defaultdict(float)
@@ -34,7 +35,7 @@ class FirstCalls:
         at_once = min(_MOST_AT_ONCE, system.physical_cores(cpus)) if self._may_share else 1
         sharing = []
         for cell in (one for one in cells if one.effort.times_first_call):
-            if at_once > 1 and self._needs_one_core(cell):
+            if at_once > 1 and self._needs_one_core(cell) and not self._folders.has_shared_code():
                 sharing.append(cell)
             else:
                 self._alone(cell)
@@ -48,17 +49,21 @@ class FirstCalls:
     def _alone(self, cell: Cell) -> None:
         process = cell.process
         wall_s, cpu_s = process.spent_s, process.cpu_s
-        cell.first_call_s = process.ask("check").get("first_call_s")
+        if cell.effort.may_compile:
+            self._folders.forget_shared_code()
+        reply = process.ask("check")
+        cell.first_call_s = None if process.was_paused else reply.get("first_call_s")
         if cell.first_call_s is not None and cell.entrant.device == "cpu":
             self._wall_s[cell.entrant.environment] += process.spent_s - wall_s
             self._cpu_s[cell.entrant.environment] += process.cpu_s - cpu_s
 
 
 def _side_by_side(cells: Sequence[Cell], at_once: int) -> None:
-    before = [(one.process.spent_s, system.waiting_seconds(one.process.pid)) for one in cells]
+    before = [(one.process.spent_s, system.scheduled_seconds(one.process.pid)) for one in cells]
     attend({cell.process: {"do": "check"} for cell in cells}, at_once)
-    for cell, (spent_s, waited) in zip(cells, before):
-        waits = system.waiting_seconds(cell.process.pid).items()
-        waited_s = max((total - waited.get(thread, 0) for thread, total in waits), default=0)
-        if waited_s <= _MOST_WAITING * (cell.process.spent_s - spent_s):
-            cell.first_call_s = cell.process.reply.get("first_call_s")
+    for cell, (spent_s, earlier) in zip(cells, before):
+        process = cell.process
+        now = system.scheduled_seconds(process.pid).items()
+        waited_s = max((its[1] - earlier.get(thread, (0, 0))[1] for thread, its in now), default=0)
+        if waited_s <= _MOST_WAITING * (process.spent_s - spent_s) and not process.was_paused:
+            cell.first_call_s = process.reply.get("first_call_s")

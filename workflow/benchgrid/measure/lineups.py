@@ -8,32 +8,34 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Mapping
 
-from benchgrid.measure.effort import Effort
+from benchgrid.measure.turns import Effort
 from benchgrid.model.cells import DTYPE_BYTES, Status
-from benchgrid.model.records import Contest, Entrant, Result
+from benchgrid.model.contests import Contest, Entrant
+from benchgrid.model.outcomes import Outcome
 
 # Before a cell has shown what it needs: its arrays, their gradients, and the framework's state.
 _PROCESS_BYTES, _COPIES = 48 * 2**20, 2
 
 
-@dataclass
+@dataclass(eq=False)
 class Lineup:
     """A round in the making. Each group after the first shares an anchor with it."""
 
     contest: Contest
     waiting: list[Entrant]
     efforts: Mapping[str, Effort]
-    # Each entrant's last result in the contest's earlier rounds.
-    earlier: Mapping[str, Result]
-    results: dict[str, Result] = field(default_factory=dict)
-    started_at: float = field(default_factory=time.time)
+    # Each entrant's last outcome in the contest's earlier rounds.
+    earlier: Mapping[str, Outcome]
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    started_at: float = 0.0
+    finished_at: float = 0.0
     # How often each has lacked memory in company: it next meets the anchor alone, and then nobody.
     crowded: Counter[str] = field(default_factory=Counter)
 
     @property
     def _anchor(self) -> Entrant | None:
         """The first that has finished well."""
-        key = next((key for key, one in self.results.items() if one.status is Status.OK), None)
+        key = next((key for key, one in self.outcomes.items() if one.status is Status.OK), None)
         return next((entrant for entrant in self.contest.starters if entrant.key == key), None)
 
     def bytes_of(self, entrants: list[Entrant]) -> float:
@@ -44,7 +46,7 @@ class Lineup:
         return sum(_PROCESS_BYTES + (self._known_bytes(entrant) or guess) for entrant in entrants)
 
     def _known_bytes(self, entrant: Entrant) -> int:
-        known = self.results.get(entrant.key) or self.earlier.get(entrant.key)
+        known = self.outcomes.get(entrant.key) or self.earlier.get(entrant.key)
         return (known.peak_memory_bytes or 0) if known and entrant.device == "cpu" else 0
 
     def next_group(self, room_bytes: float, free_bytes: float) -> list[Entrant]:
@@ -60,12 +62,18 @@ class Lineup:
                 group = more
         return group
 
-    def record(self, entrant: Entrant, result: Result, in_company: bool) -> None:
-        before = self.results.get(entrant.key)
-        if result.status is Status.OUT_OF_MEMORY and in_company:
+    def record(self, entrant: Entrant, outcome: Outcome, in_company: bool) -> None:
+        before = self.outcomes.get(entrant.key)
+        if outcome.status is Status.OUT_OF_MEMORY and in_company:
             self.crowded[entrant.key] += 1
             return
         self.waiting = [one for one in self.waiting if one is not entrant]
-        if before and result.status is Status.OK:
-            result = dataclasses.replace(before, heats={**before.heats, **result.heats})
-        self.results[entrant.key] = result
+        if before and not outcome.failure:
+            outcome = dataclasses.replace(
+                before,
+                turns={**before.turns, **outcome.turns},
+                heats={**before.heats, **outcome.heats},
+                tilted=before.tilted or outcome.tilted,
+                notes=tuple(dict.fromkeys(before.notes + outcome.notes)),
+            )
+        self.outcomes[entrant.key], self.finished_at = outcome, time.time()

@@ -6,12 +6,12 @@ import dataclasses
 import os
 import re
 import time
-from pathlib import Path
 from typing import Iterable, Mapping, Sequence
 
 from benchgrid.measure import processes
+from benchgrid.measure.folders import Folders
 from benchgrid.measure.gpus import Gpu
-from benchgrid.model.records import Entrant, Launch
+from benchgrid.model.contests import Entrant, Launch
 
 # A worker that does not fork holds one case at a time, so a rotation may need several of it.
 _MOST_COPIES = 4
@@ -20,8 +20,8 @@ _CONTESTS_PER_COPY = 4
 
 
 class Pool:
-    def __init__(self, logs: Path, memory_bytes: int | None, gpus: Mapping[str, Gpu]) -> None:
-        self._logs, self._memory_bytes, self._gpus = logs, memory_bytes, gpus
+    def __init__(self, folders: Folders, memory_bytes: int | None, gpus: Mapping[str, Gpu]) -> None:
+        self._folders, self._memory_bytes, self._gpus = folders, memory_bytes, gpus
         self._workers: dict[tuple[str, str, int], processes.Worker] = {}
         self.importing_s = 0.0
 
@@ -85,8 +85,11 @@ class Pool:
         return [self._workers[place] for place in names]
 
     def _new(self, entrant: Entrant, copy: int) -> processes.Worker:
-        log = self._logs / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
-        return processes.Worker(on_its_device(entrant, self._gpus), log, self._memory_bytes)
+        log = self._folders.output / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
+        launch = on_its_device(entrant, self._gpus)
+        variables = {**launch.variables, **self._folders.cache_variables}
+        launch = dataclasses.replace(launch, variables=variables)
+        return processes.Worker(launch, log, self._memory_bytes)
 
     def end(self) -> None:
         for worker in self._workers.values():

@@ -17,21 +17,26 @@ import subprocess
 import sys
 import time
 from multiprocessing.connection import Connection, wait
-from multiprocessing.reduction import sendfds
 from pathlib import Path
 from typing import Any, Mapping
 
 from benchgrid import launch
 from benchgrid.environments.interpreter import entering
+from benchgrid.measure import clock
+from benchgrid.measure.janitor import janitor
 from benchgrid.model.cells import Status
-from benchgrid.model.records import Launch, Result, Task, converter
+from benchgrid.model.contests import Launch, Task
+from benchgrid.model.outcomes import Failure
+from benchgrid.model.records import converter
 from benchgrid.worker import system
 
 # Importing TensorFlow from a cold network file system can take minutes.
 START_TIMEOUT_S = 600
 _POLL_S = 0.05
+# We look at a running process far more often than this, unless we were stopped or asleep ourselves.
+_PAUSE_S = 0.5
 _HAS_LOG = (Status.CRASHED, Status.TIMEOUT, Status.OUT_OF_MEMORY)
-_PASSING = (Status.UNAVAILABLE, Status.OUT_OF_MEMORY)
+_RETRYABLE = (Status.UNAVAILABLE, Status.OUT_OF_MEMORY)
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "GOTO_NUM_THREADS", "MKL_NUM_THREADS"),
     *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS"),
@@ -43,9 +48,11 @@ class Process:
         self.pid, self.channel, self.log, self.worker = pid, channel, log, worker
         self.imported: dict[str, str] = {}
         self.reply: dict[str, Any] = {}
-        self.failure: Result | None = None
+        self.failure: Failure | None = None
         # Its wall time under orders, which `timeout_s` limits, and its CPU time.
-        self.spent_s = self.cpu_s = self._sent_at = 0.0
+        self.spent_s = self.cpu_s = self._looked_at = 0.0
+        # Whether we were stopped during its last order, as it too may have been.
+        self.was_paused = False
         self.timeout_s: float = START_TIMEOUT_S
 
     def ask(self, do: str, **arguments: Any) -> dict[str, Any]:
@@ -56,12 +63,16 @@ class Process:
     def send(self, order: Mapping[str, Any]) -> None:
         with contextlib.suppress(ConnectionError):  # `has_halted` finds out
             self.channel.send_bytes(json.dumps(order).encode())
-        self._sent_at = time.monotonic()
+        self._looked_at, self.was_paused = time.monotonic(), False
         self._signal(signal.SIGCONT)
+
+    def count_time(self, now: float, is_pause: bool) -> None:
+        if not is_pause:
+            self.spent_s += now - self._looked_at
+        self._looked_at, self.was_paused = now, self.was_paused or is_pause
 
     def has_halted(self, has_spoken: bool) -> bool:
         """Whether it has answered its order or failed, by itself or by passing a limit."""
-        spent_s = self.spent_s + time.monotonic() - self._sent_at
         if has_spoken:
             try:
                 message = json.loads(self.channel.recv_bytes())
@@ -71,17 +82,16 @@ class Process:
                 self.imported.update(message["imported"])
                 return False
             self._signal(signal.SIGSTOP)
-            self.spent_s = spent_s
             if "failure" in message:
-                return self.fail(converter.structure(message["failure"], Result))
+                return self.fail(converter.structure(message["failure"], Failure))
             self.reply, self.cpu_s = message["reply"], message["cpu_s"]
-        if spent_s > self.timeout_s:
+        if self.spent_s > self.timeout_s:
             if not has_spoken:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(self.pid, signal.SIGUSR1)  # it logs its stack
                 time.sleep(0.1)
             reason = f"still running after {self.timeout_s:g} s; timeout_s sets the limit"
-            return self.fail(Result(Status.TIMEOUT, reason))
+            return self.fail(Failure(Status.TIMEOUT, reason))
         return has_spoken or self._has_outgrown()
 
     def _has_outgrown(self) -> bool:
@@ -94,13 +104,13 @@ class Process:
             reason = "stopped as the machine's memory ran out"
         else:
             return False
-        return self.fail(Result(Status.OUT_OF_MEMORY, reason))
+        return self.fail(Failure(Status.OUT_OF_MEMORY, reason))
 
     def _died(self) -> bool:
         code = self.end()
         if code == -signal.SIGKILL and _kernel_memory_kills() > self.worker.kills_before:
             return self.fail(
-                Result(Status.OUT_OF_MEMORY, "killed by the kernel for lack of memory")
+                Failure(Status.OUT_OF_MEMORY, "killed by the kernel for lack of memory")
             )
         from_outside = code in (-signal.SIGTERM, -signal.SIGINT, -signal.SIGKILL)
         if from_outside:
@@ -110,14 +120,14 @@ class Process:
         reason = f"the process exited with status {code} and no result"
         if code < 0:
             reason = f"killed by {signal.Signals(-code).name}"
-        return self.fail(Result(Status.CRASHED, reason, passing=from_outside))
+        return self.fail(Failure(Status.CRASHED, reason, retryable=from_outside))
 
-    def fail(self, failure: Result) -> bool:
+    def fail(self, failure: Failure) -> bool:
         if failure.status in _HAS_LOG:
             self.end()  # at once, for its memory, and since its state is now unknown
-            failure = dataclasses.replace(failure, reason=f"{failure.reason} (log: {self.log})")
-        passing = failure.passing or failure.status in _PASSING
-        self.reply, self.failure = {}, dataclasses.replace(failure, passing=passing)
+            failure = dataclasses.replace(failure, log=str(self.log))
+        retryable = failure.retryable or failure.status in _RETRYABLE
+        self.reply, self.failure = {}, dataclasses.replace(failure, retryable=retryable)
         return True
 
     def end(self) -> int:
@@ -126,6 +136,7 @@ class Process:
             return -signal.SIGKILL
         self.kill()
         self.channel.close()
+        janitor.forget_group(self.pid)
         return self.worker.reap(self.pid)
 
     def kill(self) -> None:
@@ -169,7 +180,9 @@ class Worker(Process):
         python = os.path.join(how.folder, "bin", "python") if how.folder else sys.executable
         ours, theirs = socket.socketpair()
         log.parent.mkdir(parents=True, exist_ok=True)
-        with theirs, log.open("wb") as output:
+        janitor.hire()
+        # Affinity is the one limit that every framework obeys: JAX ignores all thread variables.
+        with theirs, log.open("wb") as output, system.confined(self.cpus):
             self._popen = subprocess.Popen(
                 [python, launch.__file__, "benchgrid.worker.serving", str(theirs.fileno())],
                 env=_environ(how),
@@ -178,9 +191,8 @@ class Worker(Process):
                 stderr=output,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # so that Ctrl-C is not taken for a crash of the cell
-                # The one limit that every framework obeys: JAX ignores all thread variables.
-                preexec_fn=(lambda: system.confine(0, self.cpus)) if system.IS_LINUX else None,
             )
+        janitor.watch_group(self._popen.pid)
         super().__init__(self._popen.pid, Connection(ours.detach()), log, self)
 
     def __enter__(self) -> Worker:
@@ -204,11 +216,12 @@ class Worker(Process):
             with theirs, socket.socket(fileno=os.dup(self.channel.fileno())) as same:
                 self.send({"do": "fork"})
                 with contextlib.suppress(ConnectionError):
-                    sendfds(same, [theirs.fileno()])
+                    socket.send_fds(same, [b"."], [theirs.fileno()])
             attend({self: None})
             if not self.failure:
                 process = Process(self.reply["pid"], Connection(ours.detach()), log, self)
                 self._children[process.pid] = process
+                janitor.watch_group(process.pid)
         process.failure, process.timeout_s = self.failure, timeout_s
         # A worker that does not fork goes on holding all that its earlier cases imported.
         process.imported = dict(self.imported) if self.forks else self.imported
@@ -226,7 +239,9 @@ class Worker(Process):
         if pid == self.pid:
             for child in list(self._children.values()):
                 child.end()  # it would die with us, but not what it started
-            return self._popen.wait()
+            code = self._popen.wait()
+            janitor.dismiss()
+            return code
         del self._children[pid]
         return int(self.ask("reap", pid=pid).get("code", -signal.SIGKILL))
 
@@ -243,12 +258,13 @@ def start(workers: list[Worker]) -> None:
             worker.log.unlink()
         elif failure.status is not Status.UNSUPPORTED:
             worker.end()
-            cause = failure.cause.partition("; timeout_s")[0]
+            is_slow = failure.status is Status.TIMEOUT
+            cause = f"still running after {START_TIMEOUT_S} s" if is_slow else failure.cause
             if failure.status is not Status.UNAVAILABLE:
                 last_words = worker.log.read_text(errors="replace").strip().rpartition("\n")[2]
                 cause = f"{cause}: {last_words[:300]}".rstrip(": ")
-            reason = f"the framework did not load: {cause} (log: {worker.log})"
-            worker.failure = Result(Status.UNAVAILABLE, reason, passing=True)
+            cause = f"the framework did not load: {cause}"
+            worker.failure = Failure(Status.UNAVAILABLE, cause, True, str(worker.log))
 
 
 def attend(orders: Mapping[Process, Mapping[str, Any] | None], at_once: int = 1) -> None:
@@ -257,6 +273,7 @@ def attend(orders: Mapping[Process, Mapping[str, Any] | None], at_once: int = 1)
         process.reply = {}
     waiting = [one for one in orders if not one.failure and not one.channel.closed]
     running: list[Process] = []
+    looked_at = time.monotonic()
     while waiting or running:
         while waiting and len(running) < at_once:
             running.append(waiting.pop(0))
@@ -264,6 +281,13 @@ def attend(orders: Mapping[Process, Mapping[str, Any] | None], at_once: int = 1)
             if order is not None:
                 running[-1].send(order)
         spoken = wait([one.channel for one in running], _POLL_S)
+        now = time.monotonic()
+        is_pause = now - looked_at > _PAUSE_S
+        if is_pause:
+            clock.leave_out(now - looked_at)
+        looked_at = now
+        for one in running:
+            one.count_time(now, is_pause)
         running = [one for one in running if not one.has_halted(one.channel in spoken)]
 
 
@@ -274,6 +298,7 @@ def _environ(how: Launch) -> dict[str, str]:
         **dict.fromkeys(_THREAD_VARIABLES, "{threads}"),
         **(entering(Path(how.folder)) if how.folder else {}),
         **how.variables,
+        **janitor.mark,
         launch.SPARE_THREADPOOLCTL: spare.origin if spare else None,
     }
     return {k: v.replace("{threads}", str(how.threads)) for k, v in merged.items() if v is not None}

@@ -4,34 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from benchgrid import plugins
+from benchgrid.measure.folders import Folders
+from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.processes import Process, Worker, attend
 from benchgrid.model.cells import Status
+from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task
 from benchgrid.model.files import digest
-from benchgrid.model.records import Contest, Entrant, Launch, Result, Rules, Task
+from benchgrid.model.outcomes import Failure, Outcome
 from benchgrid.worker.system import memory_limit, usable_cpus
 
 # Rough needs of memory, which decide how many cases are computed side by side.
 _BYTES_PER_ELEMENT, _SIDE_BY_SIDE_BYTES, _LARGEST_GROUP = 12, 3 * 2**30, 16
 _UNKNOWN = {"torch_model": 2**28}
 _SERVICE = "benchgrid.worker.reference_service:ReferenceService"
-
-
-@dataclass(frozen=True)
-class Folders:
-    # Inputs, right answers and compiled code, which only this race needs.
-    scratch: Path
-    logs: Path
-
-    def files(self, contest: Contest) -> dict[str, str]:
-        # An array workload's answer follows from its inputs as the dtype holds them.
-        name = contest.task.key + f".{contest.dtype}" * (contest.task.kind == "array")
-        return {part: str(self.scratch / f"{name}.{part}.json") for part in ("reference", "inputs")}
 
 
 def in_own_environments(entrants: Sequence[Entrant]) -> tuple[Entrant, ...]:
@@ -46,16 +35,16 @@ def in_own_environments(entrants: Sequence[Entrant]) -> tuple[Entrant, ...]:
 
 def make_references(
     contests: Sequence[Contest], rules: Rules, folders: Folders, user_files: Sequence[str] = ()
-) -> dict[str, Result]:
-    """By contest: an ok result with what its reference imported, or every entrant's failure."""
+) -> dict[str, Outcome]:
+    """By contest: an ok outcome with what its reference imported, or every entrant's failure."""
     folders.scratch.mkdir(parents=True, exist_ok=True)
     names = {contest.key: folders.files(contest)["reference"] for contest in contests}
     ours = (Entrant("", "cpu", "", _our_launch(user_files)),)
-    results, waiting = {}, {}
+    outcomes, waiting = {}, {}
     for contest in contests:
         name = names[contest.key]
-        results[name] = _too_large(contest.task, rules) or Result(Status.OK)
-        if results[name].status is Status.OK and not Path(name).exists():
+        outcomes[name] = Outcome(_too_large(contest.task, rules))
+        if not outcomes[name].failure and not Path(name).exists():
             waiting[name] = contest, list(ours if contest.referees is None else contest.referees)
     while referee := next((its[0] for _, its in waiting.values() if its), None):
         order = {"do": "compute", **({"variant": vars(referee.variant)} if referee.key else {})}
@@ -65,19 +54,17 @@ def make_references(
             if referees[:1] == [referee]
         }
         assert referee.launch
-        for name, process in _in_workers(jobs, referee.launch, rules, folders.logs):
+        for name, process in _in_workers(jobs, referee.launch, rules, folders.output):
             if "unwritten" in process.reply:
                 raise OSError(*process.reply["unwritten"])
-            result = (
-                _failed(process.failure, jobs[name][0]) if process.failure else Result(Status.OK)
-            )
             contest, referees = waiting[name]
+            failure = process.failure and _failed(process.failure, contest.task)
             # Where every function fails, each should show its own cause.
             if contest.task.kind == "callable" and referee in contest.entrants:
-                result = Result(Status.OK)
-            results[name] = dataclasses.replace(result, imported=process.imported)
+                failure = None
+            outcomes[name] = Outcome(folders.with_log_kept(failure), imported=process.imported)
             del referees[: 1 if process.failure else None]
-    return {key: results[name] for key, name in names.items()}
+    return {key: outcomes[name] for key, name in names.items()}
 
 
 def _our_launch(user_files: Sequence[str]) -> Launch:
@@ -91,9 +78,11 @@ def with_inputs_in_keys(
 ) -> list[Task]:
     """A plugin's `inputs` may read anything, so only making them shows whether they changed."""
     own = [task for task in tasks if plugins.is_plugin(task.source) and not _too_large(task, rules)]
-    with tempfile.TemporaryDirectory() as logs:
+    if not own:
+        return list(tasks)
+    with scratch_folder() as logs:
         jobs = {task.key: (task, {"do": "fingerprint"}) for task in own}
-        made = _in_workers(jobs, _our_launch(user_files), rules, Path(logs))
+        made = _in_workers(jobs, _our_launch(user_files), rules, logs)
         # Inputs that cannot be made here are like none before them.
         found = {key: one.reply.get("inputs") or os.urandom(8).hex() for key, one in made}
     return [
@@ -141,15 +130,15 @@ def _in_workers(
                     yield name, child
 
 
-def _too_large(task: Task, rules: Rules) -> Result | None:
+def _too_large(task: Task, rules: Rules) -> Failure | None:
     least = 8 * (task.work.elements or 0) if task.kind == "array" else 0
     if least <= 2**20 or least <= (limit := memory_limit(rules.memory_bytes)):
         return None
     reason = f"its arrays take {least / 2**30:,.1f} GiB, and {limit / 2**30:,.1f} GiB can be used"
-    return _failed(Result(Status.OUT_OF_MEMORY, reason, passing=True), task)
+    return _failed(Failure(Status.OUT_OF_MEMORY, reason, retryable=True), task)
 
 
-def _failed(failure: Result, task: Task) -> Result:
+def _failed(failure: Failure, task: Task) -> Failure:
     status = failure.status if failure.status is Status.OUT_OF_MEMORY else Status.CRASHED
-    reason = f"the {'float64 ' * (task.kind != 'callable')}reference failed: {failure.reason}"
-    return Result(status, reason, failure.passing)
+    which = "reference" if task.kind == "callable" else "float64 reference"
+    return Failure(status, f"the {which} failed: {failure.cause}", failure.retryable, failure.log)

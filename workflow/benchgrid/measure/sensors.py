@@ -7,6 +7,8 @@ import threading
 import time
 from typing import Any, Callable, Collection
 
+from benchgrid.model.notes import Code, Note
+
 # The energy counter moves about ten times a second, so this holds a few of its steps.
 POWER_WINDOW_S, _POLL_S = 0.4, 0.005
 
@@ -80,9 +82,10 @@ class Sensors:
             "throttled_heats": sum(self._throttled.values()) if self._throttled else None,
         }
 
-    def warning(self, kept: Collection[int]) -> str | None:
+    def note(self, kept: Collection[int]) -> Note | None:
         throttled = {heat for heat, was in self._throttled.items() if was}
         if not throttled:
             return None
         fate = "too many to drop, so let it cool" if throttled & set(kept) else "which were dropped"
-        return f"the GPU was throttled in {len(throttled)} of {len(self._throttled)} heats, {fate}"
+        share = f"{len(throttled)} of {len(self._throttled)} heats"
+        return Note(Code.THROTTLED, f"the GPU was throttled in {share}, {fate}")

@@ -8,6 +8,8 @@ from typing import Any
 
 # tf32 is float32 storage with reduced-precision products.
 DTYPE_BYTES = {"float64": 8, "float32": 4, "tf32": 4, "float16": 2, "bfloat16": 2}
+# The family of a race, and of a plugin's workload that names none.
+OWN_FAMILY = "own"
 
 
 class Status(str, enum.Enum):
@@ -34,6 +36,25 @@ class Case:
     def __str__(self) -> str:
         axes = (f"{axis}={value}" for axis, value in self.params.items())
         return " ".join([self.workload, *axes, *([self.phase] if self.phase != "forward" else [])])
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one call does, where the workload can say so without running."""
+
+    flops: float | None = None
+    # Array entries that a call must at least read and write.
+    elements: float | None = None
+    # Examples that a call processes, for samples per second.
+    samples: int | None = None
+    data: str = "synthetic"
+    # In place of `elements`, where the size does not depend on the dtype.
+    bytes: float | None = None
+    # The name and hash of each of the user's files that it reads.
+    files: str | None = None
+    # The memory that its inputs take, where `elements` is not known.
+    held_bytes: int = 0
+    family: str = OWN_FAMILY
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any, Mapping
 
 from benchgrid import __version__, plugins
 from benchgrid.backends.catalog import BackendSpec, all_backends
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
+from benchgrid.model.contests import Rules, Task
 from benchgrid.model.errors import UserError, describe
 from benchgrid.model.files import digest, file_digest
 from benchgrid.model.locations import PACKAGE, RECIPES
-from benchgrid.model.records import Rules, Task
 from benchgrid.plan import grids
 from benchgrid.plan.config import Config
 from benchgrid.plan.project import find_project, likely_modules
@@ -24,11 +24,11 @@ from benchgrid.plan.sources import Sources
 from benchgrid.plan.user_data import prepare_data
 from benchgrid.plan.variants import Offered, offered_variants
 from benchgrid.stand_ins import NeedsProject, standing_in
-from benchgrid.workloads.base import Work, Workload, all_workloads
+from benchgrid.workloads.base import Workload, all_workloads
 
 MOST_CELLS = 250_000
 _MEASURING_CODE = [
-    "benchgrid.measure.engine",
+    "benchgrid.measure.rounds",
     "benchgrid.worker.cell",
     "benchgrid.worker.reference_service",
 ]

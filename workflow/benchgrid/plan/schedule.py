@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 
 from benchgrid import plugins
-from benchgrid.measure.engine import cell_launch
+from benchgrid.measure.launches import cell_launch
 from benchgrid.measure.machine import Machine
 from benchgrid.measure.references import in_own_environments
 from benchgrid.model.cells import Status, Target
+from benchgrid.model.contests import Contest, Entrant, Task
 from benchgrid.model.files import digest, read_json
 from benchgrid.model.locations import LAST_ATTEMPT, Attempt
-from benchgrid.model.records import Contest, Entrant, Result, Task, read_record
+from benchgrid.model.outcomes import Failure
+from benchgrid.model.records import read_record
 from benchgrid.plan.installations import Installation, Site
 from benchgrid.plan.plan import Environment, Plan
 from benchgrid.plan.project import spare_variables
@@ -102,8 +104,8 @@ class Schedule:
     def _entrant(
         self, environment: Environment, device: str, target: Target, kind: str, machine: Machine
     ) -> Entrant:
-        def refused(status: Status, reason: str, passing: bool = False) -> Entrant:
-            return Entrant(environment.name, device, "", refusal=Result(status, reason, passing))
+        def refused(status: Status, reason: str, retryable: bool = False) -> Entrant:
+            return Entrant(environment.name, device, "", refusal=Failure(status, reason, retryable))
 
         backend = environment.backend
         if no_hardware := machine.refusal(device, target.threads):

@@ -6,10 +6,13 @@ import math
 from collections import defaultdict
 from typing import Sequence
 
-from benchgrid.judge.standings import FEWEST_ROUNDS
-from benchgrid.model.records import Contest, Rules
+from benchgrid.model.contests import Contest, Rules
+from benchgrid.plan import stored
 from benchgrid.plan.schedule import Schedule, Shard
-from benchgrid.plan.store import Store
+from benchgrid.stats.sequence import FEWEST_ROUNDS
+from benchgrid.tournament.policies import order_the_field
+from benchgrid.tournament.race import Race
+from benchgrid.tournament.store import Store
 
 # Each shard imports its frameworks once a round, so one machine does best with few of them.
 _SHARD_S, _SHARD_ON_CLUSTER_S = 3600, 300
@@ -25,14 +28,18 @@ _BYTES_PER_ELEMENT = 48
 Due = dict[tuple[str, int], list[Contest]]
 
 
+def is_due(race: Race) -> bool:
+    return bool(race.untried or order_the_field(race))
+
+
 def due_contests(schedule: Schedule, store: Store, everything: bool = False) -> Due:
     """A task that one machine of a cluster has finished is not due on another."""
     found: dict[tuple[str, int], dict[str, list[Contest]]] = defaultdict(dict)
-    for node, index, contest, rounds in store.contests(schedule):
+    for node, index, race in stored.races(store, schedule):
+        contest = race.contest
         its_due = found[node, index].setdefault(contest.machine, [])
-        awaits_build = any(one.refusal and one.refusal.passing for one in contest.entrants)
-        is_done = not awaits_build and store.is_done(contest, rounds, schedule.plan.rules)
-        if everything or not is_done:
+        awaits_build = any(one.refusal and one.refusal.retryable for one in contest.entrants)
+        if everything or awaits_build or is_due(race):
             its_due.append(contest)
     return {place: least for place, due in found.items() if (least := min(due.values(), key=len))}
 

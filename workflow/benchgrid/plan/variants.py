@@ -8,8 +8,8 @@ from typing import Mapping, Sequence
 
 from benchgrid import plugins
 from benchgrid.backends.catalog import BackendSpec
+from benchgrid.model.contests import Task, Variant
 from benchgrid.model.errors import UserError, did_you_mean
-from benchgrid.model.records import Task, Variant
 from benchgrid.plan.config import Config
 from benchgrid.plan.sources import Sources
 from benchgrid.workloads.base import Workload

@@ -11,10 +11,10 @@ from benchgrid.analysis.pairs import Pairs
 from benchgrid.analysis.tuning import tuning_gains
 from benchgrid.analysis.verdicts import named_verdicts
 from benchgrid.model.files import read_json
-from benchgrid.results.history import HISTORY
+from benchgrid.results.entrants import is_race
+from benchgrid.results.history import HISTORY, HISTORY_FILE
 from benchgrid.results.repeat import kits, read_plugins
-from benchgrid.results.schema import TABLES
-from benchgrid.results.verdicts import is_race
+from benchgrid.results.tables import Tables, read_tables
 
 # Beside a published page.
 ENTRY = "run.json"
@@ -26,24 +26,25 @@ class Report:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        summary, verdicts, samples, self.machines, self.history = (
-            pd.read_parquet(path) if path.exists() else schema.empty_table().to_pandas()
-            for name, schema in {**TABLES, "history": HISTORY}.items()
-            for path in [self.folder / f"{name}.parquet"]
-        )
+        has_tables = (self.folder / "summary.parquet").exists()
+        tables = read_tables(self.folder) if has_tables else Tables.empty()
+        summary, self.samples, self.machines = tables.summary, tables.samples, tables.machines
+        self.history = HISTORY.empty_table().to_pandas()
+        if (history := self.folder / HISTORY_FILE.name).exists():
+            self.history = pd.read_parquet(history).reindex(columns=HISTORY.names)
         self.entry = read_json(self.folder / ENTRY)
         self.summary, self.is_race = summary, is_race(summary)
         self.rows = annotate(summary).assign(
-            time=lambda rows: rows["median_s"],
-            time_low=lambda rows: rows["ci_low_s"],
-            time_high=lambda rows: rows["ci_high_s"],
+            time=lambda rows: rows["time_s"],
+            time_low=lambda rows: rows["time_low_s"],
+            time_high=lambda rows: rows["time_high_s"],
             network=lambda rows: rows["parameter_count"].notna(),
             # A call that computes and moves nothing measures only the calling.
             works=lambda rows: rows[["flops", "bytes"]].notna().any(axis=1),
         )
-        self.verdicts, self.timed = named_verdicts(self.rows, verdicts), timed(self.rows)
-        self.ok = self.rows[(self.rows["status"] == "ok") & (self.rows["median_s"] > 0)]
-        self.pairs = Pairs(self.rows, samples, self.machines)
+        self.verdicts, self.timed = named_verdicts(self.rows, tables.verdicts), timed(self.rows)
+        self.ok = self.rows[(self.rows["status"] == "ok") & (self.rows["time_s"] > 0)]
+        self.pairs = Pairs(self.rows, tables)
         self.gains = tuning_gains(self.timed, self.pairs)
         self.kits = [] if self.is_race else kits(summary, self.machines, read_plugins(self.folder))
         # Those with a section of their own.

@@ -24,17 +24,17 @@ from benchgrid.report.views import (
 )
 
 _SPEED_UP, _BASE = Column("Speed-up", "speed_up", "ratio"), Column("Over", "base", "who")
-_ITS_TIME = Column("Its time", "base_median_s", "seconds")
+_ITS_TIME = Column("Its time", "base_time_s", "seconds")
 
 
 def parts(report: Report) -> dict[str, list[Markup]]:
     """By workload."""
-    found, timed = defaultdict(list), report.timed
-    wanted = [(_tuning, report.gains), (_first_calls, break_even(timed))]
+    found, timed, pairs = defaultdict(list), report.timed, report.pairs
+    wanted = [(_tuning, report.gains), (_first_calls, break_even(timed, pairs))]
     if timed["device"].nunique() > 1:
-        wanted.append((_devices, gpu_gains(timed)))
+        wanted.append((_devices, gpu_gains(timed, pairs)))
     if timed["threads"].nunique() > 1:
-        wanted.append((_threads, thread_gains(timed)))
+        wanted.append((_threads, thread_gains(timed, pairs)))
     for part, rows in wanted:
         for name, own in rows.groupby("workload"):
             found[str(name)].append(part(own))

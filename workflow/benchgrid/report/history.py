@@ -30,7 +30,7 @@ def named(report: Report) -> pd.DataFrame:
     names = annotate(lines.astype({"reason": object, "warning": object, "family": object}))
     names = names[[*keys, "case", "setting", "contender", "framework", "backend"]]
     ends = {f"ratio{end}": f"change{end}" for end in ("", "_low", "_high")}
-    ends |= {"step_low": "step_ratio_low", "step_high": "step_ratio_high", "median_s": "time"}
+    ends |= {"step_low": "step_ratio_low", "step_high": "step_ratio_high", "time_s": "time"}
     rows = rows.merge(names, on=keys).rename(columns=ends).sort_values("position", kind="stable")
     short = rows["commit"].str[:7]
     return rows.assign(hash=short, note=short + " " + rows["subject"].fillna(""))

@@ -7,11 +7,11 @@ from markupsafe import Markup
 from benchgrid.analysis.fairness import fairness_warnings
 from benchgrid.analysis.method import outcome
 from benchgrid.analysis.tuning import mean_gains
-from benchgrid.analysis.units import listed
-from benchgrid.judge.standings import Verdict
+from benchgrid.analysis.units import counted, listed
 from benchgrid.report.context import Report
 from benchgrid.report.markup import Section, folded, join, note, only, subheading, tag
 from benchgrid.report.views import WHO, WORKLOAD, Column, table, view
+from benchgrid.stats.verdicts import Verdict
 
 _MOST_NOISY_SHARE = 0.33
 
@@ -30,12 +30,19 @@ def heading(report: Report) -> Markup:
         max(machines["measured_until"].dropna(), default="")[:10],
     ]
     alerts = fairness_warnings(rows, machines)
+    noisy = report.verdicts["verdict"] == Verdict.TOO_NOISY
+    busy = report.verdicts["busy"].isin([True])
     if report.timed.empty:
         alerts.append("No cell is ok, so there is nothing to rank. The reasons are below.")
     elif (report.timed["rounds"] < 2).all():
         alerts.append("One round cannot measure noise, so it names no winner. Set rounds to auto.")
-    elif (report.verdicts["verdict"] == Verdict.TOO_NOISY).mean() > _MOST_NOISY_SHARE:
+    elif (noisy & ~busy).mean() > _MOST_NOISY_SHARE:
         alerts.append("Many contests are too noisy. Go on with rounds: auto and more time_limit_s.")
+    if (noisy & busy).any():
+        alerts.append(
+            f"The machine was busy, which left {counted(int((noisy & busy).sum()), 'contest')} "
+            "undecided. Run again when it is idle."
+        )
     return join(
         top,
         note(" · ".join(filter(None, facts))),

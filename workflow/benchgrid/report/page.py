@@ -6,14 +6,12 @@ import base64
 import gzip
 import hashlib
 import importlib.util
-import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -22,12 +20,16 @@ from benchgrid.analysis.plain import for_spreadsheets
 from benchgrid.model.files import atomically
 from benchgrid.report import history, overview, views
 from benchgrid.report.context import Report
+from benchgrid.report.evidence import evidence
 from benchgrid.report.markup import Section, anchor
 from benchgrid.report.palette import looks
 from benchgrid.results.schema import SUMMARY
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ["format.js", "judge.js", "charts.js", "answers.js", "statuses.js", "controls.js"]
+_SCRIPTS = [
+    f"{name}.js"
+    for name in ("format", "contests", "ranks", "charts", "answers", "statuses", "controls")
+]
 
 
 def write_report(report: Report, sections: Sequence[Section]) -> None:
@@ -53,7 +55,7 @@ def write_report(report: Report, sections: Sequence[Section]) -> None:
         sections=sections,
         data=_data(report),
         script=Markup(script),
-        evidence=_packed(json.dumps(_evidence(report), separators=(",", ":")).encode()),
+        evidence=_packed(json.dumps(evidence(report), separators=(",", ":")).encode()),
         library=_packed(library),
         hashes=[_text(hashlib.sha256(code).digest()) for code in (script.encode(), library)],
     )
@@ -85,26 +87,4 @@ def _data(report: Report) -> dict[str, Any]:
         "axes": [(axis, list(map(str, both[axis].dropna().unique()))) for axis in views.AXES],
         "looks": list(looks(both).items()),
         "anchors": [(name, anchor("workload", name)) for name in report.workloads],
-    }
-
-
-def _evidence(report: Report) -> dict[str, Any]:
-    """Each contest's cells, the fastest first, and every pair of them. Logs are in millionths."""
-    ordered = report.ok.sort_values(["contest", "ratio", "ratio_high"])
-    fields = [list(own) for _, own in ordered.groupby("contest")["cell"]]
-    both = [pair for field in fields for pair in itertools.combinations(field, 2)]
-    found = report.pairs.compare([a for a, _ in both], [b for _, b in both])
-    logs, reaches = (
-        np.rint(1e6 * found[name].clip(upper=99).fillna(-1)).astype(int).tolist()
-        for name in ("log_ratio", "reach")
-    )
-    # These are only drawn, and further digits would be most of a large page.
-    rounds = [its and [100 * round(1e4 * log) for log in its] for its in found["logs"]]
-    times = report.pairs.times
-    return {
-        "fields": fields,
-        "pairs": list(
-            zip(logs, reaches, found["behind"].tolist(), found["ahead"].tolist(), rounds)
-        ),
-        "times": {cell: [float(f"{time:.4g}") for time in its] for cell, its in times.items()},
     }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from benchgrid.results.verdicts import CALLABLES
+from benchgrid.results.entrants import CALLABLES
 
 # Paul Tol's "muted" scheme, which colour-blind readers can tell apart, and black.
 _COLOURS = {

@@ -17,6 +17,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from benchgrid.model.notes import Code
 from benchgrid.results.repeat import WITHHELD, Plugins
 from benchgrid.results.schema import TABLES
 from benchgrid.results.tables import Tables
@@ -45,8 +46,9 @@ _STRING_OR_COMMENT = re.compile(r"""#[^\n]*|('{3}|"{3}|['"])(?:\\.|[^\\])*?\1"""
 # Shorter values, such as "1" or "true", would match text that has nothing to do with them.
 _SHORTEST_SECRET = 6
 _FIXED_WORDS = ["status", "phase", "device", "dtype", "mode", "gpu_cache"]
+_CODES = {code.value for code in Code}
 _NOBODY = {"root", "home", "localhost"}
-_JSON_COLUMNS = ["params", "details", "gpus", "peaks", "gpu_peaks", "software", "tied"]
+_JSON_COLUMNS = ["params", "details", "gpus", "peaks", "gpu_peaks", "software", "tied", "notes"]
 
 
 class Redactor:
@@ -59,7 +61,7 @@ class Redactor:
                 variables += _variables_in(load(text))
         # A variable or a user may happen to be called "float32" or "jax". That gives nothing away.
         known = _words(tables.summary, [*_FIXED_WORDS, "backend", "workload", "family"]) | _NOBODY
-        known |= {"portable", "native"}
+        known |= {"portable", "native", "code", "text"}
         secrets = {str(value) for name, value in variables if not _is_tuning(name)} - known
         self._secrets = _any_of(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
 
@@ -105,7 +107,7 @@ class Redactor:
         cleaners |= dict.fromkeys(_JSON_COLUMNS, self._json)
         cleaned = frame[schema.names].copy()
         for field in schema:
-            if field.type == "string" and field.name not in [*_FIXED_WORDS, "verdict"]:
+            if field.type == "string" and field.name not in [*_FIXED_WORDS, "verdict", "standing"]:
                 clean, column = cleaners.get(field.name, self._text), frame[field.name]
                 cleaned[field.name] = column.map(
                     {text: clean(text) for text in column.dropna().unique()}
@@ -138,7 +140,7 @@ class Redactor:
             return {self._value(name): self._value(one, name) for name, one in value.items()}
         if isinstance(value, list):
             return [self._value(one) for one in value]
-        if isinstance(value, str):
+        if isinstance(value, str) and not (key == "code" and value in _CODES):
             return self._yaml(value) if key == "recipe" and value else self._text(value)
         return value
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from benchgrid.model.files import atomically
 from benchgrid.model.locations import REPORTS, RESULTS
 from benchgrid.report.notebook import executed_in
-from benchgrid.results.history import read_history
-from benchgrid.results.tables import read_tables
-
-_BESIDE = [f"{name}.parquet" for name in ("summary", "verdicts", "samples", "machines", "history")]
+from benchgrid.results.history import HISTORY, HISTORY_FILE, read_history
+from benchgrid.results.repeat import PLUGINS
+from benchgrid.results.schema import TABLES
+from benchgrid.results.tables import read_tables, write_parquet_files
 
 
 def render(run: Path, into: Path | None = None) -> None:
@@ -25,14 +28,16 @@ def render(run: Path, into: Path | None = None) -> None:
 
 
 def _copy_tables(run: Path, folder: Path) -> None:
-    frames = {}
+    """Write them in the current format, whichever the run has."""
+    history = read_history(run)
+    has_tables = history is None or (run / RESULTS / "summary.parquet").exists()
     # Read here, so that a damaged file gets its message and not the notebook's traceback.
-    if read_history(run) is None or (run / RESULTS / "summary.parquet").exists():
-        frames = {f"{name}.parquet": frame for name, frame in vars(read_tables(run)).items()}
-    is_format_1 = not (run / RESULTS / "verdicts.parquet").exists()
-    for name in [*_BESIDE, "plugins.json"]:
+    tables = read_tables(run) if has_tables else None
+    for name in [*(f"{name}.parquet" for name in TABLES), HISTORY_FILE.name, PLUGINS.name]:
         (folder / name).unlink(missing_ok=True)
-        if is_format_1 and name in frames:
-            frames[name].to_parquet(folder / name)
-        elif (run / RESULTS / name).exists():
-            shutil.copyfile(run / RESULTS / name, folder / name)
+    if tables:
+        write_parquet_files(folder, tables)
+    if history is not None:
+        pq.write_table(pa.Table.from_pandas(history, HISTORY), folder / HISTORY_FILE.name)
+    if (run / PLUGINS).exists():
+        shutil.copyfile(run / PLUGINS, folder / PLUGINS.name)

@@ -44,9 +44,10 @@ def _roof(roof: Roofline, titled: bool) -> Markup:
         }
         plot = Plot("FLOP/s against arithmetic intensity", _INTENSITY, _RATE, False, [line])
         chart = charts(best, plot, by=[])
+    title = ", ".join(filter(None, [roof.setting, roof.device])) if titled else ""
     return only(
         {name: str(best[name].iloc[0]) for name in [*SETTING, "device"]},
-        subheading("roofline", ", ".join(filter(None, [roof.setting, roof.device])) * titled),
+        subheading("roofline", title),
         tag("ul", *limits),
         chart,
         folded("Nearest the roof", table(best, WORKLOAD, CASE, WHO, _SHARE, first="workload")),
@@ -69,5 +70,5 @@ def _limit(name: str, limit: Limit, unit: str, probe: str) -> Markup:
         source += " Arrays that fit in a cache can do so." if unit == "B/s" else ""
     else:
         source = f"the best result here, by {limit.raised_by}. "
-        source += "The device's own peak was not measured, and may be far higher."
+        source += "The device's own peak was not measured when idle, and may be far higher."
     return tag("li", tag("b", f"{name}: {units.si(limit.per_second, unit)}"), f", {source}")

@@ -24,7 +24,6 @@ from benchgrid.report.privacy import Redactor
 from benchgrid.report.render import render
 from benchgrid.results.history import HISTORY, read_history, write_history
 from benchgrid.results.repeat import PLUGINS, read_plugins
-from benchgrid.results.schema import TABLES
 from benchgrid.results.tables import Tables, read_tables, write_tables
 
 _RUNS = "runs"
@@ -33,7 +32,7 @@ _RUNS = "runs"
 def publish(run: Path, site: Path, title: str = "") -> Path:
     """Returns the run's page. It is rendered anew from redacted tables: nothing is copied."""
     history, plugins = read_history(run), read_plugins(run)
-    tables = Tables(*(schema.empty_table().to_pandas() for schema in TABLES.values()))
+    tables = Tables.empty()
     if history is None or (run / RESULTS / "summary.parquet").exists():
         tables = read_tables(run)
     if (site / "index.html").exists() and not (site / _RUNS).is_dir():

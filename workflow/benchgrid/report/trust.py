@@ -40,6 +40,7 @@ _FILES = {
     "summary.csv": "every cell, for a spreadsheet",
     "summary.parquet": "the same, with its types",
     "verdicts.parquet": "the verdict of every contest",
+    "pairs.parquet": "each entrant against each of its rivals",
     "samples.parquet": "every raw sample",
     "machines.parquet": "hardware, software, config and recipes",
     "history.parquet": "every case at every commit",
@@ -83,16 +84,16 @@ def _noise(report: Report) -> Markup:
     if not report.verdicts["paired"].dropna().all():
         pairing = "Some rivals were timed apart, so the machine's drift may be in their ratios."
     spread = "One round gives no interval."
-    if rows["log_sd"].notna().any():
+    if rows["time_log_sd"].notna().any():
         spread = (
-            f"A typical cell's rounds differ by {units.percent(rows['log_sd'].median())}. "
+            f"A typical cell's rounds differ by {units.percent(rows['time_log_sd'].median())}. "
             f"A cell is noisy if they differ by over {units.percent(NOISY_LOG_SD)}, "
             "or if other work ran during one."
         )
     noisy = table(
-        rows[rows["noisy"]].sort_values("log_sd", ascending=False),
+        rows[rows["noisy"]].sort_values("time_log_sd", ascending=False),
         *(WORKLOAD, CASE, WHO, *with_interval(TIME)),
-        *(Column("Spread", "log_sd", "percent"), Column("Warning", "warning")),
+        *(Column("Spread", "time_log_sd", "percent"), Column("Warning", "warning")),
     )
     return join(paragraph(pairing), paragraph(spread), folded("Noisy cells", noisy))
 
@@ -129,7 +130,7 @@ def _repeat(report: Report) -> Markup:
     ]
     for kit in report.kits:
         parts += [
-            subheading("repeat", f"{kit.machine}, in {kit.folder}" * (len(report.kits) > 1)),
+            subheading("repeat", f"{kit.machine}, in {kit.folder}" if report.kits[1:] else ""),
             tag("pre", f"cd {kit.folder}    # beside this page\nbenchgrid run --use-conda"),
             paragraph(f"You must supply {listed(kit.needs, 99)}.") if kit.needs else "",
             folded(

@@ -34,7 +34,7 @@ _ON_GPU = Column("On the GPU itself", "device_s", "seconds")
 def sections(report: Report) -> Iterator[Section]:
     ok = report.ok[report.ok["workload"].isin(report.workloads)]
     ok = ok.assign(
-        samples=ok["samples_per_s"] * ok["time"],
+        samples=ok["samples_per_call"],
         remark=[
             ", ".join(filter(None, ["noisy" * noisy, "TF32" * tf32, caveat]))
             for noisy, tf32, caveat in zip(ok["noisy"], ok["tf32"].isin([True]), ok["caveat"])

@@ -8,11 +8,14 @@ from typing import Any
 
 from benchgrid.measure.machine import Machine
 from benchgrid.model.cells import Status
+from benchgrid.model.contests import Contest, Entrant, Task
 from benchgrid.model.files import digest, read_json
+from benchgrid.model.format2 import upgraded_outcome
 from benchgrid.model.locations import RAW, WORK
-from benchgrid.model.records import Contest, Entrant, Result, Round, Task, converter
+from benchgrid.model.outcomes import Failure, Outcome, Round
+from benchgrid.model.records import converter
 from benchgrid.results.gather import Rows
-from benchgrid.results.tables import Tables, from_format_1
+from benchgrid.results.tables import Tables, migrated
 
 
 def gather(run: Path) -> Tables | None:
@@ -34,9 +37,10 @@ def gather(run: Path) -> Tables | None:
         (machine, list(map(read_json, sorted((run / RAW / name).glob(f"peaks.*.{run_id}.json")))))
         for name, machine in machines.items()
     )
-    summary, verdicts = from_format_1(rows.summary())
+    summary = rows.summary()
     hardware = rows.machines(with_peaks, plan["config"], plan["version"]).assign(run_id=run_id)
-    return Tables(summary, verdicts, rows.samples(summary).assign(heat=None), hardware)
+    samples = rows.samples(summary).assign(heat=None)
+    return migrated({"summary": summary, "samples": samples, "machines": hardware}, 1)
 
 
 def _add_cell(
@@ -62,7 +66,7 @@ def _add_cell(
         found.append((Contest(task, lane["dtype"], threads, machine.name, (), ""), rounds))
     for contest, rounds in [one for one in found if one[1]] or found[:1]:
         status, reason = lane["refusal"] or (Status.CRASHED, "it has no result; run it again")
-        failure = None if rounds else Result(Status(status), reason)
+        failure = None if rounds else Outcome(Failure(Status(status), reason))
         rows.add(contest, entrant, software, rounds, failure)
 
 
@@ -72,5 +76,5 @@ def _round(record: dict[str, Any]) -> Round:
         "heats": {0: record["per_call_s"]} if "per_call_s" in record else {},
         "observed": {**versions, **record.get("observed", {})},
     }
-    result = converter.structure({**record, **renamed}, Result)
-    return Round(0, record["round"], {"only": result}, record["started_at"], record["finished_at"])
+    outcome = converter.structure(upgraded_outcome({**record, **renamed}), Outcome)
+    return Round(0, record["round"], {"only": outcome}, record["started_at"], record["finished_at"])

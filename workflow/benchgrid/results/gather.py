@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,22 +14,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchgrid.judge import standings
-from benchgrid.judge.standings import Standings
 from benchgrid.measure.machine import Machine
 from benchgrid.model.cells import DTYPE_BYTES, Status
+from benchgrid.model.contests import Contest, Entrant
 from benchgrid.model.files import digest, read_json
-from benchgrid.model.records import Contest, Entrant, Result, Round, Rules
+from benchgrid.model.notes import Code, Note
+from benchgrid.model.outcomes import Failure, Outcome, Round
+from benchgrid.plan import stored
 from benchgrid.plan.config import as_yaml
 from benchgrid.plan.schedule import Schedule
-from benchgrid.plan.store import Store
-from benchgrid.results import verdicts
-from benchgrid.results.rounds import combine_rounds
-from benchgrid.results.schema import CONTEST_COLUMNS, MACHINES, ROW_COLUMNS, SUMMARY
+from benchgrid.results.entrants import implementations
+from benchgrid.results.rounds import MeanTime, combine_rounds
+from benchgrid.results.schema import FORMAT_VERSION, MACHINES, ROW_COLUMNS, SUMMARY
 from benchgrid.results.tables import Tables
+from benchgrid.results.verdicts import judged
+from benchgrid.stats.verdicts import Gap
+from benchgrid.tournament.race import Race
+from benchgrid.tournament.store import Store
 
-_ROUND_COLUMNS = ["round", "calls", "started_at", "finished_at"]
-_SELF_CHECKED = "the code was checked only against itself, so give it a `reference`"
+_ROUND_COLUMNS = ["round", "calls", "started_at", "finished_at", "counted"]
+_SAMPLE_COLUMNS = {"seconds": float, "heat": int, "turn_s": float}
+_SELF_CHECKED = Note(
+    Code.SELF_CHECKED, "the code was checked only against itself, so give it a `reference`"
+)
+_NO_ROUND = Failure(Status.CRASHED, "it has no round of its current code; run it again")
 _SOFTWARE = ["framework_version", "python", "numpy", "blas", "blas_kernel", "cuda", "cudnn"]
 
 
@@ -38,8 +47,10 @@ class Rows:
 
     descriptions: Mapping[str, str]
     _cells: list[dict[str, Any]] = field(default_factory=list)
-    # For each result: its row's number, the values of _ROUND_COLUMNS, its samples and their heats.
+    # For each outcome: its row's number, the values of _ROUND_COLUMNS, those of _SAMPLE_COLUMNS.
     _rounds: list[tuple[Any, ...]] = field(default_factory=list)
+    # By the rows of the slower and the faster of two that raced each other.
+    _gaps: dict[tuple[int, int], Gap] = field(default_factory=dict)
     _software: dict[str, dict[tuple[str, str], Any]] = field(default_factory=dict)
     _moments: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
@@ -49,17 +60,18 @@ class Rows:
         entrant: Entrant,
         software: Mapping[str, Any],
         rounds: Sequence[Round],
-        failure: Result | None = None,
+        failed: Outcome | None = None,
+        time: MeanTime | None = None,
+        notes: Sequence[Note] = (),
     ) -> int:
         """Returns the row's number. `software` has its backend, variables and any recipe."""
         case, work = contest.task.case, contest.task.work
-        rounds = [one for one in rounds if entrant.key in one.results]
-        results = [one.results[entrant.key] for one in rounds] + ([failure] if failure else [])
+        rounds = [one for one in rounds if entrant.key in one.outcomes]
+        outcomes = [one.outcomes[entrant.key] for one in rounds] + ([failed] if failed else [])
         names = (case.workload, json.dumps(case.params, sort_keys=True), case.phase)
         setting = (entrant.environment, entrant.device, contest.dtype, contest.threads)
-        row: dict[str, Any] = dict(
-            zip(ROW_COLUMNS, (*names, *setting, contest.machine)), **combine_rounds(results)
-        )
+        row = combine_rounds(outcomes, time, notes)
+        row.update(zip(ROW_COLUMNS, (*names, *setting, contest.machine)))
         elements = row.pop("elements") if work.elements is None else work.elements
         row.update(
             backend=software["backend"],
@@ -69,16 +81,15 @@ class Rows:
             description=self.descriptions[case.workload],
             data=work.data,
             flops=work.flops,
+            samples_per_call=work.samples,
             bytes=work.bytes or (elements or 0) * DTYPE_BYTES.get(contest.dtype, 0) or None,
         )
         if row.get("view"):
             row.update(flops=None, bytes=None)  # or it would seem to move terabytes a second
         if row["status"] == Status.OK:
-            row["samples_per_s"] = work.samples and work.samples / row["median_s"]
-            for number, (one, result) in enumerate(zip(rounds, results), 1):
-                heats = np.repeat(list(result.heats), list(map(len, result.heats.values())))
-                values = (number, result.calls_per_sample, one.started_at, one.finished_at)
-                self._rounds.append((len(self._cells), *values, np.array(result.samples), heats))
+            row["samples_per_s"] = work.samples and work.samples / row["time_s"]
+            for number, (one, outcome) in enumerate(zip(rounds, outcomes), 1):
+                self._add_samples(number, one, outcome)
         self._cells.append(row)
         self._moments[contest.machine] += [t for r in rounds for t in (r.started_at, r.finished_at)]
         known = self._software.setdefault(contest.machine, {})
@@ -89,38 +100,48 @@ class Rows:
                 "backend": software["backend"],
             }
             seen = known.setdefault(setting[:2], {**place, **dict.fromkeys(_SOFTWARE), **software})
-            seen.update({key: seen[key] or results[-1].observed.get(key) for key in _SOFTWARE})
+            seen.update({key: seen[key] or outcomes[-1].observed.get(key) for key in _SOFTWARE})
         return len(self._cells) - 1
 
-    def add_contest(
-        self,
-        contest: Contest,
-        stored: Sequence[Round],
-        rules: Rules,
-        software: Callable[[Entrant], Mapping[str, Any]],
-    ) -> list[Standings[int]]:
-        """A row for each entrant. Returns their standings by row, if any is ok."""
-        counted = standings.counted_rounds(contest, stored, rules)
-        latest, timed, ways = standings.latest_results(stored), {}, set()
+    def add_race(self, race: Race, software: Callable[[Entrant], Mapping[str, Any]]) -> None:
+        """A row for each entrant, and the gap between each two that are ok."""
+        contest, counted = race.contest, race.counted_rounds
+        failed = {one.key: _failed(race, one, counted) for one in contest.starters}
+        timed = [one for one in contest.starters if not failed[one.key]]
+        notes = [_SELF_CHECKED] if _is_self_checked(contest, timed) else []
+        rows = {}
         for entrant in contest.entrants:
-            failure = entrant.refusal or _failure(latest.get(entrant.key), counted, entrant)
-            row = self.add(contest, entrant, software(entrant), counted, failure)
-            if failure is None:
-                timed[entrant.key] = row
-                ways.add(self._cells[row]["implementation"] or "portable")
-        # Another implementation that agrees with it is a check.
-        is_own = ways == {"portable"} or (contest.task.kind == "callable" and len(ways) == 1)
-        if contest.task.checks_itself and is_own:
-            for cell in (self._cells[row] for row in timed.values()):
-                cell["warning"] = "; ".join(filter(None, [_SELF_CHECKED, cell["warning"]]))
-        return [_by_row(timed, counted, rules)] if timed else []
+            failure = Outcome(entrant.refusal) if entrant.refusal else failed[entrant.key]
+            if failure:
+                self.add(contest, entrant, software(entrant), counted, failure)
+                continue
+            time = MeanTime(race.field.times[entrant.key], race.field.round_means(entrant.key))
+            rows[entrant.key] = self.add(
+                contest, entrant, software(entrant), counted, time=time, notes=notes
+            )
+        order = sorted(rows, key=lambda key: race.field.times[key])
+        for faster, slower in itertools.combinations(order, 2):
+            self._gaps[rows[slower], rows[faster]] = race.field.gap(slower, faster)
+
+    def _add_samples(self, number: int, its: Round, outcome: Outcome) -> None:
+        """They belong to the row that is added next."""
+        counts = list(map(len, outcome.heats.values()))
+        heats = np.repeat(list(outcome.heats), counts)
+        turns = np.repeat([outcome.turns.get(heat, np.nan) for heat in outcome.heats], counts)
+        span = its.started_at, its.finished_at
+        values = number, outcome.calls_per_sample, *span, not outcome.tilted
+        self._rounds.append((len(self._cells), *values, np.array(outcome.samples), heats, turns))
+
+    def tables(self, resolution: float, machines: pd.DataFrame) -> Tables:
+        summary, verdicts, pairs = judged(self.summary(), self._gaps, resolution)
+        return Tables(summary, verdicts, self.samples(summary), machines, pairs)
 
     def summary(self) -> pd.DataFrame:
         summary = pd.DataFrame(self._cells, columns=SUMMARY.names)
-        return summary.assign(implementation=verdicts.implementations(summary))
+        return summary.assign(implementation=implementations(summary))
 
     def samples(self, summary: pd.DataFrame) -> pd.DataFrame:
-        rounds = pd.DataFrame(self._rounds, columns=["row", *_ROUND_COLUMNS, "seconds", "heat"])
+        rounds = pd.DataFrame(self._rounds, columns=["row", *_ROUND_COLUMNS, *_SAMPLE_COLUMNS])
         counts = rounds["seconds"].map(len).to_numpy(dtype=int)
         of_round = np.repeat(np.arange(len(rounds)), counts)
         # As categories, since there can be millions of rows.
@@ -133,8 +154,8 @@ class Rows:
         for column in _ROUND_COLUMNS:
             samples[column] = rounds[column].to_numpy()[of_round]
         samples["sample"] = np.arange(len(of_round)) - (np.cumsum(counts) - counts)[of_round]
-        samples["seconds"] = np.concatenate([np.empty(0), *rounds["seconds"]])
-        samples["heat"] = np.concatenate([np.empty(0, int), *rounds["heat"]])
+        for column, kind in _SAMPLE_COLUMNS.items():
+            samples[column] = np.concatenate([np.empty(0, kind), *rounds[column]])
         return samples
 
     def machines(
@@ -156,6 +177,8 @@ class Rows:
                 "software": json.dumps(list(self._software[machine.name].values())),
                 "config": as_yaml(config),
                 "benchgrid_version": version,
+                "measured_format": FORMAT_VERSION,
+                "judged_format": FORMAT_VERSION,
                 "run_id": digest(span[:1])[:12],
                 **dict(zip(["measured_from", "measured_until"], (d.isoformat() for d in dates))),
             }
@@ -163,9 +186,8 @@ class Rows:
 
 
 def gather(schedule: Schedule, store: Store) -> Tables:
-    plan, rules = schedule.plan, schedule.plan.rules
+    plan = schedule.plan
     rows, environments = Rows(plan.descriptions), {one.name: one for one in plan.environments}
-    contests: list[Standings[int]] = []
     peaks_files: dict[str, dict[Path, None]] = defaultdict(dict)
 
     def software(entrant: Entrant) -> dict[str, Any]:
@@ -178,37 +200,24 @@ def gather(schedule: Schedule, store: Store) -> Tables:
             **({"recipe": found.resolved_recipe} if found else {}),
         }
 
-    for _, _, contest, stored in store.contests(schedule):
-        peaks_files[contest.machine].update(dict.fromkeys(store.peaks_files(contest)))
-        contests += rows.add_contest(contest, stored, rules, software)
-    summary = rows.summary()
-    summary, judged = verdicts.judged(summary, _across_nodes(summary, contests, rules))
-    machines = [machine for node in schedule.nodes for machine in store.machines(schedule, node)]
+    for _, _, race in stored.races(store, schedule):
+        peaks_files[race.contest.machine].update(dict.fromkeys(store.peaks_files(race.contest)))
+        rows.add_race(race, software)
+    machines = [one for node in schedule.nodes for one in stored.machines(store, schedule, node)]
     with_peaks = ((one, list(map(read_json, peaks_files[one.name]))) for one in machines)
-    machine_rows = rows.machines(with_peaks, plan.config, plan.version)
-    return Tables(summary, judged, rows.samples(summary), machine_rows)
+    return rows.tables(plan.rules.resolution, rows.machines(with_peaks, plan.config, plan.version))
 
 
-def _failure(latest: Result | None, counted: Sequence[Round], entrant: Entrant) -> Result | None:
-    if latest and latest.status is not Status.OK:
+def _failed(race: Race, starter: Entrant, counted: Sequence[Round]) -> Outcome | None:
+    """The outcome that leaves it without a time, if there is one."""
+    latest = race.latest.get(starter.key)
+    if latest and latest.failure:
         return latest
-    if not any(entrant.key in one.results for one in counted):
-        return Result(Status.CRASHED, "it has no round of its current code; run it again")
-    return None
+    return None if any(starter.key in one.outcomes for one in counted) else Outcome(_NO_ROUND)
 
 
-def _by_row(timed: Mapping[str, int], rounds: Sequence[Round], rules: Rules) -> Standings[int]:
-    found = standings.standings(list(timed), rounds, rules)
-    gaps, aside = ({timed[k]: gap for k, gap in one.items()} for one in (found.gaps, found.aside))
-    return Standings(timed[found.fastest], gaps, found.paired, aside)
-
-
-def _across_nodes(summary: pd.DataFrame, races: verdicts.Judged, rules: Rules) -> verdicts.Judged:
-    """A cluster's CPU and GPU nodes may be alike, and then one contest was raced in two jobs."""
-    contest = summary.groupby(CONTEST_COLUMNS, sort=False).ngroup().to_numpy()
-    parts = np.bincount([contest[one.fastest] for one in races], minlength=len(summary))
-    if not (parts > 1).any():
-        return races
-    apart = verdicts.unpaired_standings(summary, rules.resolution)
-    whole = [one for one in races if parts[contest[one.fastest]] == 1]
-    return whole + [one for one in apart if parts[contest[one.fastest]] > 1]
+def _is_self_checked(contest: Contest, timed: Sequence[Entrant]) -> bool:
+    """Whether no other implementation agreed with the code that gave the reference."""
+    ways = {entrant.variant.name or "portable" for entrant in timed}
+    is_own = ways == {"portable"} or (contest.task.kind == "callable" and len(ways) == 1)
+    return contest.task.checks_itself and is_own

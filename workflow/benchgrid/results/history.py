@@ -38,6 +38,7 @@ HISTORY = pa.schema(
         # At a step: its time over that of `step_from`, the last commit before it that is ok.
         **dict.fromkeys(STEP_COLUMNS, _real),
         "step_from": _text,
+        "time_s": _real,
         "median_s": _real,
         "rounds": _count,
         "machine": _text,
@@ -57,7 +58,10 @@ def read_history(run: Path) -> pd.DataFrame | None:
     if not path.is_file():
         return None
     try:
-        return pq.read_table(path).select(HISTORY.names).to_pandas()
+        table = pq.read_table(path)
+        if "time_s" not in table.column_names:  # format 2 kept only the median
+            table = table.append_column("time_s", table["median_s"])
+        return table.select(HISTORY.names).to_pandas()
     except (pa.ArrowException, OSError, KeyError) as error:
         raise UserError(
             f"{path} is damaged ({error}). Run `benchgrid history` in {run} again, "

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 import json
-import math
 import statistics
-from typing import Any, Sequence
+from typing import Any, Iterable, NamedTuple, Sequence
 
 import numpy as np
 
-from benchgrid.judge.intervals import fixed_reach, spread
-from benchgrid.model.cells import Status
-from benchgrid.model.records import Result
+from benchgrid.model.notes import Note
+from benchgrid.model.outcomes import Outcome
+from benchgrid.stats import times
 
 
-def estimate(round_medians: Sequence[float]) -> dict[str, float]:
-    """Student's t on the logs, since noise between processes scales a time rather than shifts it.
+class MeanTime(NamedTuple):
+    """A cell's mean seconds a call, and its own mean in each of the rounds behind that."""
 
-    Samples within a round share a process and a moment, so they count as one observation.
-    """
+    seconds: float
+    round_means: Sequence[float]
+
+    @classmethod
+    def alone(cls, round_means: Sequence[float]) -> MeanTime:
+        """The time of a cell that met no rival."""
+        return cls(statistics.fmean(round_means), round_means)
+
+    def columns(self) -> dict[str, Any]:
+        found = times.around(self.seconds, self.round_means).for_tables()
+        return {
+            **dict(zip(["time_s", "time_low_s", "time_high_s"], found)),
+            "time_log_sd": times.log_sd(self.round_means),
+        }
+
+
+def estimate(round_medians: Sequence[float]) -> dict[str, Any]:
+    """The columns of the median call: the geometric mean of the rounds' medians."""
     if len(round_medians) == 1:
         return {"median_s": round_medians[0]}
-    logs = [math.log(median) for median in round_medians]
-    centre, reach = statistics.fmean(logs), fixed_reach(logs)
+    found = times.around(statistics.geometric_mean(round_medians), round_medians).for_tables()
     return {
-        "median_s": math.exp(centre),
-        "ci_low_s": math.exp(centre - reach),
-        "ci_high_s": math.exp(centre + reach),
-        "log_sd": spread(logs),
+        **dict(zip(["median_s", "ci_low_s", "ci_high_s"], found)),
+        "log_sd": times.log_sd(round_medians),
+    }
+
+
+def note_columns(notes: Iterable[Note]) -> dict[str, Any]:
+    distinct = list(dict.fromkeys(notes))
+    return {
+        "notes": json.dumps([{"code": note.code.value, "text": note.text} for note in distinct]),
+        "warning": "; ".join(dict.fromkeys(note.text for note in distinct)) or None,
     }
 
 
@@ -42,41 +62,49 @@ def combined_details(rounds: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def combine_rounds(results: Sequence[Result]) -> dict[str, Any]:
-    """Summary columns. Only the last result can be a failure, and then no time is given."""
-    last = results[-1]
-    observed = {name: value for one in results for name, value in one.observed.items()}
-    details = combined_details([one.details for one in results if one.details])
+def combine_rounds(
+    outcomes: Sequence[Outcome], time: MeanTime | None = None, notes: Sequence[Note] = ()
+) -> dict[str, Any]:
+    """Summary columns. Only the last outcome can be a failure, and then no time is given.
+
+    `time` is what its contest made of its time, and `notes` are those that no round could know.
+    """
+    last = outcomes[-1]
+    observed = {name: value for one in outcomes for name, value in one.observed.items()}
+    details = combined_details([one.details for one in outcomes if one.details])
+    errors = [one.failure.rel_error if one.failure else one.rel_error for one in outcomes]
     row = {
         "status": last.status.value,
         "reason": last.reason,
-        "rel_error": max((r.rel_error for r in results if r.rel_error is not None), default=None),
+        "rel_error": max((error for error in errors if error is not None), default=None),
         "observed_threads": observed.get("threads"),
         **{key: observed.get(key) for key in ("framework_version", "blas", "blas_kernel", "tf32")},
-        "warning": max((one.warning for one in results if one.warning), key=len, default=None),
+        **note_columns([*notes, *(note for one in outcomes for note in one.notes)]),
         "elements": details.pop("elements", None),
     }
-    if last.status is not Status.OK:
+    if last.failure:
         return row
 
     def middle(name: str) -> float | None:
-        values = [value for one in results if (value := getattr(one, name)) is not None]
+        values = [value for one in outcomes if (value := getattr(one, name)) is not None]
         return statistics.median_low(values) if values else None
 
-    times, watts = estimate([one.median_s for one in results]), middle("gpu_watts")
-    throttled = [one.throttled_heats for one in results if one.throttled_heats is not None]
+    time, watts = time or MeanTime.alone([one.mean_s for one in outcomes]), middle("gpu_watts")
+    throttled = [one.throttled_heats for one in outcomes if one.throttled_heats is not None]
     return {
         **row,
-        **times,
+        **time.columns(),
+        **estimate([one.median_s for one in outcomes]),
         **{name: middle(name) for name in ("gpu_clock_mhz", "device_s")},
         "gpu_cache": last.gpu_cache,
-        "gpu_joules": watts and watts * times["median_s"],
+        "gpu_joules": watts and watts * time.seconds,
         "throttled_heats": sum(throttled) if throttled else None,
         **{name: middle(name) for name in ("first_call_s", "peak_memory_bytes", "cpu_cores_used")},
-        "rounds": len(results),
-        "value": results[0].value,
+        "rounds": len(outcomes),
+        "counted_rounds": sum(not one.tilted for one in outcomes),
+        "value": outcomes[0].value,
         "mode": last.mode,
-        "view": any(one.view for one in results),
+        "view": any(one.view for one in outcomes),
         **{name: details.pop(name, None) for name in ("parameter_count", "accuracy")},
         "details": json.dumps(details) if details else None,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +14,13 @@ from benchgrid.model.errors import UserError
 from benchgrid.model.files import atomically, write_json
 from benchgrid.model.locations import RAW, RESULTS, WORK
 from benchgrid.plan.schedule import Schedule
-from benchgrid.plan.store import Store
 from benchgrid.results import format1
+from benchgrid.results.formats import format_of_rounds
 from benchgrid.results.gather import gather
 from benchgrid.results.repeat import PLUGINS, Plugins, captured, read_plugins
 from benchgrid.results.schema import TABLES
-from benchgrid.results.tables import Tables, read_tables, write_tables
+from benchgrid.results.tables import Tables, read_tables, typed, write_tables
+from benchgrid.tournament.store import Store
 
 # Each marks a folder whose tables the same command may replace.
 _MERGED, _SAVED = RESULTS / "merged.json", RESULTS / "saved.json"
@@ -41,8 +43,11 @@ def gather_into(folder: Path, schedule: Schedule) -> None:
 
 def _gathered(run: Path) -> Tables:
     """The tables of a run's raw results, which may have been measured on another host."""
-    schedule = Schedule.last(run)
-    tables = gather(schedule, Store(run.resolve())) if schedule else format1.gather(run)
+    if schedule := Schedule.last(run):
+        found = gather(schedule, Store(run.resolve()))
+        machines = found.machines.assign(measured_format=format_of_rounds(run))
+        return typed(dataclasses.replace(found, machines=machines))
+    tables = format1.gather(run)
     if tables is None:
         raise UserError(
             f"{run}: there is no schedule in {WORK} that this benchgrid can read. "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FORMAT_KEY = b"benchgrid.format_version"
 
 # With `implementation`, they name one row of the summary.
@@ -13,6 +13,9 @@ ROW_COLUMNS = [*CELL_COLUMNS, "machine"]
 # Together they name one contest.
 CONTEST_COLUMNS = ["workload", "params", "phase", "dtype", "threads", "machine"]
 RATIO_COLUMNS = ["ratio", "ratio_low", "ratio_high"]
+# Together they name one entrant of a contest. The pairs table has them for each of its two sides.
+ENTRANT_COLUMNS = ["environment", "device", "implementation"]
+SIDES = ["faster", "slower"]
 
 
 def _schema(**columns: pa.DataType) -> pa.Schema:
@@ -31,7 +34,7 @@ SUMMARY = _schema(
     ci_high_s=_real,
     first_call_s=_real,
     rounds=_count,
-    # Standard deviation of the logs of the rounds' medians: all that a comparison needs.
+    # The standard deviation of the logs of the rounds' medians.
     log_sd=_real,
     rel_error=_real,
     value=_real,
@@ -64,6 +67,16 @@ SUMMARY = _schema(
     throttled_heats=_count,
     device_s=_real,
     gpu_cache=_text,
+    time_s=_real,
+    time_low_s=_real,
+    time_high_s=_real,
+    # The standard deviation of the logs of the rounds' means.
+    time_log_sd=_real,
+    # The rounds that load did not tilt.
+    counted_rounds=_count,
+    samples_per_call=_count,
+    # JSON: [{code, text}].
+    notes=_text,
 )
 
 VERDICTS = _schema(
@@ -77,6 +90,20 @@ VERDICTS = _schema(
     margin_high=_real,
     rounds=_count,
     paired=pa.bool_(),
+    busy=pa.bool_(),
+    rounds_needed=_count,
+)
+
+PAIRS = _schema(
+    **{name: _row[name] for name in CONTEST_COLUMNS},
+    **{f"{side}_{name}": _text for side in SIDES for name in ENTRANT_COLUMNS},
+    # The slower one's time over the faster one's.
+    **dict.fromkeys(RATIO_COLUMNS, _real),
+    standing=_text,
+    rounds=_count,
+    tilted_rounds=_count,
+    paired=pa.bool_(),
+    round_ratios=pa.list_(_real),
 )
 
 SAMPLES = _schema(
@@ -90,6 +117,8 @@ SAMPLES = _schema(
     finished_at=_real,
     heat=_count,
     implementation=_text,
+    turn_s=_real,
+    counted=pa.bool_(),
 )
 
 MACHINES = _schema(
@@ -116,6 +145,15 @@ MACHINES = _schema(
     simd=_text,
     # JSON: [{device, dtype, environment, flops_per_s, bytes_per_s}].
     gpu_peaks=_text,
+    # The formats of the releases that ran its rounds, and that made its ratios and verdicts.
+    measured_format=_count,
+    judged_format=_count,
 )
 
-TABLES = {"summary": SUMMARY, "verdicts": VERDICTS, "samples": SAMPLES, "machines": MACHINES}
+TABLES = {
+    "summary": SUMMARY,
+    "verdicts": VERDICTS,
+    "samples": SAMPLES,
+    "machines": MACHINES,
+    "pairs": PAIRS,
+}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,30 +16,9 @@ from benchgrid import plugins
 from benchgrid.model.errors import UserError
 from benchgrid.model.files import atomically
 from benchgrid.model.locations import RESULTS
-from benchgrid.results.schema import FORMAT_KEY, FORMAT_VERSION, RATIO_COLUMNS, TABLES
-from benchgrid.results.verdicts import FORMAT_1_RESOLUTION, implementations, judged_unpaired
-from benchgrid.workloads.families import OWN
-
-_NEW_IN_FORMAT_2 = {
-    "summary": ["implementation", "view", "data_files", "family", *RATIO_COLUMNS],
-    "samples": ["heat", "implementation"],
-    "machines": ["simd"],
-}
-# Null in a run that was stored before they were added.
-_OPTIONAL = {
-    "summary": ["gpu_clock_mhz", "gpu_joules", "throttled_heats", "device_s", "gpu_cache"],
-    "machines": ["gpu_peaks"],
-}
-# The built-in workloads of format 1. Any other name there is a plugin's.
-_FORMAT_1_FAMILIES = {
-    name: family
-    for family, names in {
-        "basics": "matmul gemm add activation garch logistic_regression echo_state force transfer",
-        "networks": "lstm lstm_stack mnist_mlp cifar_mlp seq2seq convnet resnet",
-        "softmax": "matmul_cost adaptive_softmax",
-    }.items()
-    for name in names.split()
-}
+from benchgrid.results.formats import format_of_table
+from benchgrid.results.migration import Migration, columns_added_after, tables_of
+from benchgrid.results.schema import FORMAT_VERSION, TABLES
 
 
 @dataclass(frozen=True)
@@ -46,10 +27,15 @@ class Tables:
     verdicts: pd.DataFrame
     samples: pd.DataFrame
     machines: pd.DataFrame
+    pairs: pd.DataFrame
+
+    @classmethod
+    def empty(cls) -> Tables:
+        return cls(**{name: schema.empty_table().to_pandas() for name, schema in TABLES.items()})
 
 
-def _arrow(tables: Tables, name: str) -> pa.Table:
-    frame, schema = getattr(tables, name), TABLES[name]
+def _arrow(frame: pd.DataFrame, name: str) -> pa.Table:
+    schema = TABLES[name]
     columns = [
         pa.array(frame[field.name], field.type, from_pandas=True)
         if field.name in frame and frame[field.name].notna().any()
@@ -59,39 +45,47 @@ def _arrow(tables: Tables, name: str) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
+def _typed(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    return _arrow(frame, name).to_pandas()
+
+
 def typed(tables: Tables) -> Tables:
-    """As they would be if they were written and read again."""
-    return Tables(**{name: _arrow(tables, name).to_pandas() for name in TABLES})
+    """The tables as they would be if they were written and read again."""
+    return Tables(**{name: _typed(getattr(tables, name), name) for name in TABLES})
+
+
+def write_parquet_files(folder: Path, tables: Tables) -> None:
+    for name in TABLES:
+        with atomically(folder / f"{name}.parquet") as partial:
+            pq.write_table(_arrow(getattr(tables, name), name), partial)
 
 
 def write_tables(run: Path, tables: Tables) -> None:
-    for name in TABLES:
-        with atomically(run / RESULTS / f"{name}.parquet") as partial:
-            pq.write_table(_arrow(tables, name), partial)
+    write_parquet_files(run / RESULTS, tables)
     for client in plugins.bundled("tables"):
         importlib.import_module(client).write(run, tables.summary)
 
 
 def read_tables(run: Path) -> Tables:
-    """The tables of `run`, the folder that holds results/."""
-    return Tables(**{name: read_table(run, name) for name in TABLES})
+    """The tables of `run`, the folder that holds results/, in the current format."""
+    version = _version(_file(run, "summary"), run)
+    stored = {name: _read(run, name, version) for name in tables_of(version)}
+    return Tables(**stored) if version == FORMAT_VERSION else migrated(stored, version)
 
 
 def read_table(run: Path, name: str) -> pd.DataFrame:
-    """In the current format, whichever it was stored in."""
-    if name == "verdicts" and not _file(run, name).exists():
-        summary, version = _read(run, "summary")
-        if version == 1:
-            return from_format_1(summary)[1]
-    frame, version = _read(run, name)
-    return from_format_1(frame)[0] if version == 1 and name == "summary" else frame
+    """One table in the current format, whichever it was stored in."""
+    version = _version(_file(run, "summary"), run)
+    if version == FORMAT_VERSION:
+        return _read(run, name, version)
+    stored = {name: _read(run, name, version) for name in tables_of(version)}
+    return _typed(getattr(Migration(stored, version), name), name)
 
 
-def from_format_1(summary: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The summary and its verdicts. Its rivals were timed apart, and are judged so."""
-    families = [_FORMAT_1_FAMILIES.get(name, OWN) for name in summary["workload"]]
-    summary = summary.assign(implementation=implementations(summary), family=families)
-    return judged_unpaired(summary, FORMAT_1_RESOLUTION)
+def migrated(stored: Mapping[str, pd.DataFrame], version: int) -> Tables:
+    """The tables of an older format, in the current one."""
+    migration = Migration({name: _typed(frame, name) for name, frame in stored.items()}, version)
+    return typed(Tables(**{name: getattr(migration, name) for name in TABLES}))
 
 
 def _file(run: Path, name: str) -> Path:
@@ -100,28 +94,41 @@ def _file(run: Path, name: str) -> Path:
     return (run if is_published else run / RESULTS) / f"{name}.parquet"
 
 
-def _read(run: Path, name: str) -> tuple[pd.DataFrame, int]:
-    path = _file(run, name)
+@contextlib.contextmanager
+def _reading(path: Path, run: Path) -> Iterator[None]:
     if not path.is_file():
         raise UserError(
             f"{run}: there is no {RESULTS / path.name} here. "
             "Name the folder that holds results/, of a run that has finished."
         )
     try:
-        table = pq.read_table(path)
-        version = int((table.schema.metadata or {}).get(FORMAT_KEY, FORMAT_VERSION))
+        yield
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UserError(
             f"{path} is damaged ({error}). Run the workflow in {run} again, "
             "which makes it anew from the stored rounds."
         ) from error
+
+
+def _version(path: Path, run: Path) -> int:
+    with _reading(path, run):
+        version = format_of_table(path)
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format {version}, and this benchgrid reads up to {FORMAT_VERSION}. "
             "Upgrade benchgrid."
         )
-    absent = [column for column in _OPTIONAL.get(name, ()) if column not in table.column_names]
-    for column in [*(_NEW_IN_FORMAT_2.get(name, ()) if version == 1 else ()), *absent]:
+    return version
+
+
+def _read(run: Path, name: str, version: int) -> pd.DataFrame:
+    """The columns that its format lacks are null."""
+    path = _file(run, name)
+    with _reading(path, run):
+        table = pq.read_table(path)
+    for column in columns_added_after(version, name):
+        if column in table.column_names:
+            continue
         field = TABLES[name].field(column)
         table = table.append_column(field, pa.nulls(len(table), field.type))
     missing = [column for column in TABLES[name].names if column not in table.column_names]
@@ -130,4 +137,4 @@ def _read(run: Path, name: str) -> tuple[pd.DataFrame, int]:
             f"{path} lacks the column {missing[0]}, so benchgrid did not write it. "
             f"Delete it and run the workflow in {run} again."
         )
-    return table.to_pandas(), version
+    return table.to_pandas()

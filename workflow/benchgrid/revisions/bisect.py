@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import logging
 import math
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -13,16 +12,19 @@ from benchgrid.analysis.plain import terminal_text
 from benchgrid.analysis.units import counted
 from benchgrid.environments.repository import Revision
 from benchgrid.model.errors import UserError
-from benchgrid.model.records import Result
-from benchgrid.revisions.arena import Arena
-from benchgrid.revisions.evidence import Estimate, estimate
-from benchgrid.revisions.races import Race, Subject
+from benchgrid.model.outcomes import Failure
+from benchgrid.revisions.matches import Entry, Match, Subject
+from benchgrid.revisions.project import Project
+from benchgrid.stats.sequence import Estimate
+from benchgrid.tournament.policies import Question
 
 _DEFAULT_LIMIT_S = 60
 # A wrong turn costs only time, since the last two commits are raced again. So a turn needs less.
 _TURN_LEVEL, _TURN_ROUNDS, _MOST_SEARCHES = 0.3, 12, 3
 # A commit that is shown to make less than this share of the slowdown is not its only cause.
 _MOST_OF_IT = 0.8
+# The most rounds that show whether the last two commits make all the change, and whether any.
+_SPREAD_ROUNDS, _CONFIRMING_ROUNDS = 20, 40
 _log = logging.getLogger(__name__)
 
 
@@ -36,7 +38,7 @@ class Finding:
     # Between those two. Each could not be judged, and so may be the true cause.
     skipped: Sequence[Revision]
     # Either how it fails, or its time over the last good commit's and the ends' ratio.
-    failure: Result | None = None
+    failure: Failure | None = None
     step: Estimate | None = None
     whole: Estimate | None = None
     is_confirmed: bool = True
@@ -47,23 +49,23 @@ class Finding:
 
 
 @dataclass
-class Outcome:
-    ends: list[Race]
+class Search:
+    ends: list[Match]
     # Those of them in which BAD is slower or fails.
-    changed: list[Race]
+    changed: list[Match]
     # The earliest last.
     findings: list[Finding] = field(default_factory=list)
 
 
 class Bisection:
-    def __init__(self, arena: Arena, percent: float) -> None:
-        self._arena, self._least = arena, 1 + percent / 100
+    def __init__(self, project: Project, percent: float) -> None:
+        self._project, self._least = project, 1 + percent / 100
 
-    def search(self, good: Revision, bad: Revision) -> Outcome:
+    def search(self, good: Revision, bad: Revision) -> Search:
         """The clearest change first. Then whatever was bad already before that commit."""
-        self._arena.require_build(good, "GOOD")
-        self._arena.require_build(bad, "BAD")
-        outcome = Outcome(*self._race_ends(self._arena.subjects, good, bad))
+        self._project.require_build(good, "GOOD")
+        self._project.require_build(bad, "BAD")
+        outcome = Search(*self._race_ends(self._project.subjects, good, bad))
         if all(0 in race.failures for race in outcome.ends):
             reason = terminal_text(str(outcome.ends[0].failures[0].reason))
             raise UserError(
@@ -79,7 +81,7 @@ class Bisection:
             ]
             before = found.last_good
             if found.merged_by:
-                before = self._arena.repository.path(good, found.merged_by)[-2]
+                before = self._project.repository.path(good, found.merged_by)[-2]
             if before == good or not rest:
                 break
             changed = self._race_ends(rest, good, before)[1]
@@ -87,31 +89,35 @@ class Bisection:
 
     def _race_ends(
         self, subjects: Sequence[Subject], good: Revision, bad: Revision
-    ) -> tuple[list[Race], list[Race]]:
+    ) -> tuple[list[Match], list[Match]]:
         """All the races, and those in which `bad` is."""
         _log.warning(
             "Racing %s against %s on %s", bad.short, good.short, counted(len(subjects), "case")
         )
-        arena, races = self._arena, [Race(subject, [good, bad]) for subject in subjects]
+        project, count = self._project, len(subjects)
 
-        def is_bad(race: Race) -> bool:
-            if race.failures:
-                return 0 not in race.failures
-            return arena.evidence(race.logs(), len(races)).is_slower(self._least)
+        def policy(match: Match) -> list[Question]:
+            return match.within_time(
+                lambda: match.change(count).is_step_known(self._least),
+                self._least,
+                project.has_time_limit,
+            )
 
-        arena.run(
-            races,
-            lambda race: arena.evidence(race.logs(), len(races)).decides_slowdown(self._least),
-            has_time=arena.time_limit(_DEFAULT_LIMIT_S, self._least),
-        )
-        return races, list(filter(is_bad, races))
+        def is_bad(match: Match) -> bool:
+            if match.failures:
+                return 0 not in match.failures
+            return match.change(count).is_slower(self._least)
 
-    def _clearness(self, race: Race) -> float:
-        return math.inf if race.failures else self._arena.evidence(race.logs()).usual.low
+        entries = [Entry(subject, [good, bad]) for subject in subjects]
+        matches = project.race(entries, policy, project.time_limit_s(_DEFAULT_LIMIT_S))
+        return matches, list(filter(is_bad, matches))
 
-    def _find(self, ends: Race) -> Finding:
+    def _clearness(self, ends: Match) -> float:
+        return math.inf if ends.failures else ends.change().usual.low
+
+    def _find(self, ends: Match) -> Finding:
         subject, (good, bad) = ends.subject, ends.revisions
-        path = self._arena.repository.path(good, bad)
+        path = self._project.repository.path(good, bad)
         _log.warning(
             "Searching %s, on %s", counted(len(path) - 1, "commit"), terminal_text(subject.name)
         )
@@ -134,86 +140,87 @@ class Bisection:
                 break
         return found
 
-    def _fails(self, ends: Race, commit: Revision, failures: dict[Revision, Result]) -> bool | None:
+    def _fails(
+        self, ends: Match, commit: Revision, failures: dict[Revision, Failure]
+    ) -> bool | None:
         """Only a failure like BAD's counts: a commit that crashes cannot show if it is wrong."""
-        race = Race(ends.subject, [ends.revisions[0], commit])
-        self._arena.round([race])
-        failure = race.failures.get(1)
+        entry = Entry(ends.subject, [ends.revisions[0], commit])
+        failure = self._project.race([entry], Match.first_round)[0].failures.get(1)
         if failure is None:
             return _said(commit, False, "good")
-        if self._arena.build_failure(commit) or failure.status is not ends.failures[1].status:
+        if self._project.build_failure(commit) or failure.status is not ends.failures[1].status:
             return _said(commit, None, f"skipped: {failure.reason}")
         failures[commit] = failure
         return _said(commit, True, failure.status.value)
 
-    def _is_slow(self, ends: Race, commit: Revision) -> bool | None:
+    def _is_slow(self, ends: Match, commit: Revision) -> bool | None:
         """Whether it is nearer to BAD than to GOOD, in heats that all three share."""
-        if reason := self._arena.build_failure(commit):
+        if reason := self._project.build_failure(commit):
             return _said(commit, None, f"skipped: {reason}")
-        race = Race(ends.subject, [*ends.revisions, commit])
+        halfway = math.sqrt(ends.change().usual.ratio)
 
-        def leanings() -> list[float]:
-            return [(a + b) / 2 for a, b in zip(race.logs(2, 0), race.logs(2, 1))]
-
-        def is_decided(_: Race) -> bool:
-            if race.failures:
-                return True
-            leaning = estimate(leanings(), _TURN_LEVEL)
-            over_good, over_bad = (estimate(race.logs(2, end), _TURN_LEVEL) for end in (0, 1))
+        def is_placed(match: Match) -> bool:
+            over_good, over_bad = (match.pair(2, end).estimate(_TURN_LEVEL) for end in (0, 1))
             is_between = over_good.low > 1 > over_bad.high
-            return len(race.rounds) > 2 and (leaning.low > 1 or leaning.high < 1 or is_between)
+            return over_good.low > halfway or over_good.high < halfway or is_between
 
-        self._arena.run([race], is_decided, _TURN_ROUNDS)
-        if race.failures:
-            return _said(commit, None, f"skipped: {race.failures[max(race.failures)].reason}")
-        is_slow, over_good = statistics.median(leanings()) > 0, estimate(race.logs(2, 0)).ratio
+        [match] = self._project.race(
+            [Entry(ends.subject, [*ends.revisions, commit])],
+            lambda match: match.until(lambda: is_placed(match), _TURN_ROUNDS),
+        )
+        if match.failures:
+            return _said(commit, None, f"skipped: {match.failures[max(match.failures)].reason}")
+        over_good, over_bad = (match.pair(2, end).estimate().ratio for end in (0, 1))
+        is_slow = over_good * over_bad > 1
         return _said(
             commit, is_slow, f"{'slow' if is_slow else 'good'}, {over_good:.2f}× GOOD's time"
         )
 
     def _confirm(
-        self, ends: Race, before: Revision, after: Revision, skipped: Sequence[Revision]
+        self, ends: Match, before: Revision, after: Revision, skipped: Sequence[Revision]
     ) -> tuple[Finding, list[float]]:
-        """In new rounds, since those that chose the two are biased. And each one's share of it."""
-        arena, whole = self._arena, self._arena.evidence(ends.logs()).usual
+        """The finding, and how far from GOOD to BAD each of the two commits is.
+
+        It takes new rounds, since those that chose the two are biased.
+        """
+        whole = ends.change().usual
         if [before, after] == list(ends.revisions):
             return Finding(ends.subject, before, after, skipped, None, whole, whole), [0, 1]
         _log.warning("Racing %s against %s", after.short, before.short)
-        race = Race(ends.subject, [*ends.revisions, before, after])
         least = min(self._least, math.sqrt(whole.ratio))
 
-        def rest() -> Estimate:
-            """What the other commits add, beyond a share that the code's layout can explain."""
-            pairs = zip(race.logs(1, 0), race.logs(3, 2))
-            return arena.evidence([_MOST_OF_IT * total - step for total, step in pairs]).usual
+        def is_spread(match: Match) -> bool:
+            """Whether the other commits add more than the code's layout can explain."""
+            return match.pair().estimate().low ** _MOST_OF_IT > match.pair(3, 2).estimate().high
 
-        def is_decided(_: Race) -> bool:
-            if race.failures:
-                return True
-            is_plain = rest().ratio < 1 or rest().low > 1 or len(race.rounds) >= _TURN_ROUNDS
-            return is_plain and arena.evidence(race.logs(3, 2)).decides_slowdown(least)
+        def is_known(match: Match) -> bool:
+            total, step = match.pair().estimate(), match.change(place=3, over=2)
+            is_all = total.ratio**_MOST_OF_IT < step.usual.ratio
+            is_plain = is_all or is_spread(match) or len(match.race.rounds) >= _SPREAD_ROUNDS
+            return is_plain and step.is_step_known(least)
 
-        arena.run([race], is_decided)
-        if race.failures:
-            place, failure = race.failures.popitem()
+        [match] = self._project.race(
+            [Entry(ends.subject, [*ends.revisions, before, after])],
+            lambda match: match.until(lambda: is_known(match), _CONFIRMING_ROUNDS),
+        )
+        for place, failure in match.failures.items():
             raise UserError(
-                f"{race.revisions[place].short} ran at first, and then failed: "
-                f"{terminal_text(str(failure.reason))}. Make the case steady, or leave it out."
+                f"{match.revisions[place].short} ran at first, and then failed: "
+                f"{terminal_text(failure.reason)}. Make the case steady, or leave it out."
             )
-        step = arena.evidence(race.logs(3, 2))
+        step = match.change(place=3, over=2)
         found = Finding(ends.subject, before, after, skipped, None, step.usual, whole)
-        shares = [statistics.median(race.logs(n)) / math.log(whole.ratio) for n in (2, 3)]
-        is_raised = statistics.median(race.logs(2)) > math.log(self._least) / 2
+        levels = [match.pair(place).estimate().ratio for place in (2, 3)]
         return dataclasses.replace(
             found,
             is_confirmed=step.is_slower(least),
-            is_spread=rest().low > 1,
-            may_start_earlier=is_raised,
-        ), shares
+            is_spread=is_spread(match),
+            may_start_earlier=levels[0] > math.sqrt(self._least),
+        ), [math.log(level, whole.ratio) for level in levels]
 
     def _within_merge(self, found: Finding) -> Finding:
         """A merge is to blame only if the branch that it merged does not show the change itself."""
-        merge, repository = found.first_bad, self._arena.repository
+        merge, repository = found.first_bad, self._project.repository
         if not found.is_confirmed or found.skipped:
             return found
         for parent in (one for one in merge.parents if one != found.last_good.commit):
@@ -222,7 +229,7 @@ class Bisection:
                 repository.merge_base(parent, found.last_good.commit),
             )
             if fork and fork != tip and (changed := self._race_ends([found.subject], fork, tip)[1]):
-                if bool(changed[0].failures) != bool(found.failure) or self._arena.build_failure(
+                if bool(changed[0].failures) != bool(found.failure) or self._project.build_failure(
                     tip
                 ):
                     continue

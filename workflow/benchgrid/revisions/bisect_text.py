@@ -6,19 +6,27 @@ from collections import Counter
 from collections.abc import Iterator
 
 from benchgrid.analysis.plain import terminal_text
-from benchgrid.analysis.units import counted, listed
+from benchgrid.analysis.units import counted, interval, listed, ratio
 from benchgrid.environments.repository import Revision
-from benchgrid.revisions.arena import Arena
-from benchgrid.revisions.bisect import Finding, Outcome
-from benchgrid.revisions.evidence import Evidence
+from benchgrid.revisions.bisect import Finding, Search
+from benchgrid.stats.changes import Change
+from benchgrid.stats.sequence import Estimate
 
 
-def first_bad(outcome: Outcome) -> Revision | None:
+def with_interval(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    _, low, high = estimate.for_tables()
+    ends = interval(low, high, ratio)
+    return f"{ratio(estimate.ratio)} ({ends})" if ends else ratio(estimate.ratio)
+
+
+def first_bad(outcome: Search) -> Revision | None:
     confirmed = [one.first_bad for one in outcome.findings if one.is_confirmed]
     return confirmed[-1] if confirmed else None
 
 
-def outcome_text(arena: Arena, outcome: Outcome, percent: float) -> str:
+def outcome_text(outcome: Search, percent: float) -> str:
     # Of a slope that was halved again and again, the whole is enough.
     slopes = {one.subject: one for one in reversed(outcome.findings) if not one.is_confirmed}
     shown = [one for one in outcome.findings if one.is_confirmed or slopes[one.subject] is one]
@@ -30,7 +38,7 @@ def outcome_text(arena: Arena, outcome: Outcome, percent: float) -> str:
         )
     if unrun := [race.subject.name for race in outcome.ends if 0 in race.failures]:
         lines.append(f"Left out, since GOOD cannot run it: {listed(unrun)}.")
-    if outcome.findings and (noisy := _undecided(arena, outcome, percent)):
+    if outcome.findings and (noisy := _undecided(outcome, percent)):
         lines.append(f"Left out, since it is too noisy: {listed(noisy)}.")
     if commit := first_bad(outcome):
         causes = Counter(one.subject for one in shown if one.step)
@@ -42,7 +50,7 @@ def outcome_text(arena: Arena, outcome: Outcome, percent: float) -> str:
             "No single commit is shown to be the cause. `benchgrid history` plots them all."
         )
     else:
-        lines += _no_change(arena, outcome, percent)
+        lines += _no_change(outcome, percent)
     return "\n".join(map(terminal_text, lines))
 
 
@@ -50,15 +58,16 @@ def _finding(found: Finding) -> Iterator[str]:
     name, commit = found.subject.name, found.first_bad
     if not found.is_confirmed:
         where = "spread over several commits" if found.is_spread else "but noise hides where"
-        yield f"{name}: BAD takes {found.whole} GOOD's time, {where}."
+        yield f"{name}: BAD takes {with_interval(found.whole)} GOOD's time, {where}."
         return
     yield f"{commit.short} {commit.subject}"
     if found.failure:
         yield f"  {name}: {found.failure.status.value}: {found.failure.reason}"
     else:
-        yield f"  {name}: {found.step} the time of {found.last_good.short}"
+        yield f"  {name}: {with_interval(found.step)} the time of {found.last_good.short}"
     if found.is_spread:
-        yield f"  That is only part of {found.whole}: the change is spread over several commits."
+        whole = with_interval(found.whole)
+        yield f"  That is only part of {whole}: the change is spread over several commits."
     if found.skipped:
         hashes = listed([one.short for one in found.skipped], 8)
         count = counted(len(found.skipped), "commit")
@@ -69,28 +78,28 @@ def _finding(found: Finding) -> Iterator[str]:
         yield "  It is a merge, and no single commit of the merged branch shows the change."
 
 
-def _no_change(arena: Arena, outcome: Outcome, percent: float) -> Iterator[str]:
-    found = _at_ends(arena, outcome)
+def _no_change(outcome: Search, percent: float) -> Iterator[str]:
+    found = _at_ends(outcome)
     name = max(found, key=lambda name: found[name].usual.ratio)
-    yield f"BAD does worst on {name}: {found[name].usual} GOOD's time."
+    yield f"BAD does worst on {name}: {with_interval(found[name].usual)} GOOD's time."
     if faster := [name for name, one in found.items() if one.is_faster(1 + percent / 100)]:
         yield f"BAD is faster on {listed(faster)}. `benchgrid history` finds such steps."
-    if noisy := _undecided(arena, outcome, percent):
-        yield (
-            f"The ends are not shown to differ: too noisy on {listed(noisy)}. "
-            "Raise time_limit_s or rounds, or use a quieter machine."
-        )
+    if noisy := _undecided(outcome, percent):
+        advice = "Raise time_limit_s or rounds, or use a quieter machine."
+        if any(one.pair().tilted_rounds for one in outcome.ends if one.subject.name in noisy):
+            advice = "The machine was busy: run it again when it is idle."
+        yield f"The ends are not shown to differ: too noisy on {listed(noisy)}. {advice}"
     elif faster:
         yield "BAD is neither wrong nor slower, so there is no first bad commit."
     else:
         yield f"The ends do not differ by {percent:g}% (--threshold), so no commit is bad."
 
 
-def _undecided(arena: Arena, outcome: Outcome, percent: float) -> list[str]:
-    found = _at_ends(arena, outcome)
-    return [name for name, one in found.items() if not one.decides_slowdown(1 + percent / 100)]
+def _undecided(outcome: Search, percent: float) -> list[str]:
+    found = _at_ends(outcome)
+    return [name for name, one in found.items() if not one.is_step_known(1 + percent / 100)]
 
 
-def _at_ends(arena: Arena, outcome: Outcome) -> dict[str, Evidence]:
+def _at_ends(outcome: Search) -> dict[str, Change]:
     timed = (race for race in outcome.ends if not race.failures)
-    return {race.subject.name: arena.evidence(race.logs(), len(outcome.ends)) for race in timed}
+    return {race.subject.name: race.change(len(outcome.ends)) for race in timed}

@@ -10,58 +10,75 @@ import pandas as pd
 from benchgrid.analysis.compare import Change
 from benchgrid.environments.repository import Revision
 from benchgrid.model.cells import Status
-from benchgrid.revisions.arena import Arena
-from benchgrid.revisions.evidence import Estimate, Evidence
-from benchgrid.revisions.races import Race
+from benchgrid.revisions.matches import Entry, Match
+from benchgrid.revisions.project import Project
+from benchgrid.stats.changes import Gate
+from benchgrid.tournament.policies import Question
 
 _DEFAULT_LIMIT_S = 90
-_NONE = Estimate(math.nan, math.nan, math.nan)
 
 
-def gate(arena: Arena, base: Revision, head: Revision, percent: float | None) -> pd.DataFrame:
-    """With the columns of `analysis.compare.compare` that its text needs."""
-    arena.require_build(base, "BASE")
-    races = [Race(subject, [base, head]) for subject in arena.subjects]
-    limit, same = None if percent is None else 1 + percent / 100, 1 + arena.rules.resolution
+def gate(project: Project, base: Revision, head: Revision, percent: float | None) -> pd.DataFrame:
+    """With the columns of `analysis.compare.compare` that its text and its conclusion need."""
+    project.require_build(base, "BASE")
+    entries = [Entry(subject, [base, head]) for subject in project.subjects]
+    limit, resolution = None if percent is None else 1 + percent / 100, project.rules.resolution
 
-    def evidence(race: Race) -> Evidence:
-        return Evidence(_NONE, _NONE) if race.failures else arena.evidence(race.logs(), len(races))
+    def is_known(match: Match) -> bool:
+        change = match.change(len(entries))
+        is_named = change.is_slower() or change.is_faster() or change.is_same
+        is_gated = limit is None or change.gate(limit) is not Gate.UNDECIDED
+        return is_named and is_gated and change.usual.is_sharp(resolution)
 
-    arena.run(
-        races,
-        lambda race: evidence(race).decides_gate(limit, same),
-        has_time=arena.time_limit(_DEFAULT_LIMIT_S, limit or same),
+    def policy(match: Match) -> list[Question]:
+        suspect_from = limit or 1 + resolution
+        return match.within_time(lambda: is_known(match), suspect_from, project.has_time_limit)
+
+    matches = project.race(entries, policy, project.time_limit_s(_DEFAULT_LIMIT_S))
+    return pd.DataFrame(
+        [{**_described(one), **_judged(one, len(entries), limit)} for one in matches]
     )
-    return pd.DataFrame([_cell(race, evidence(race), same) for race in races])
 
 
-def _cell(race: Race, evidence: Evidence, same_within: float) -> dict[str, Any]:
-    entrant, case = race.subject.entrant, race.subject.contest.task.case
+def _described(match: Match) -> dict[str, Any]:
+    entrant, case = match.subject.entrant, match.subject.contest.task.case
     words = [f"{axis}={value}" for axis, value in case.params.items()]
-    contender = entrant.environment + f" ({entrant.variant.name})" * bool(entrant.variant.name)
+    contender = entrant.environment
+    if entrant.variant.name:
+        contender += f" ({entrant.variant.name})"
     cell = {
-        **race.subject.columns,
-        "case": ", ".join(words + [case.phase] * (case.phase != "forward")),
-        "contender": contender + f" on {entrant.device}" * (entrant.device != "cpu"),
-        "change": _change(race, evidence, same_within).value,
-        **vars(evidence.usual),
-        "least": evidence.strict.low,
+        **match.subject.columns,
+        "case": ", ".join(words if case.phase == "forward" else [*words, case.phase]),
+        "contender": contender if entrant.device == "cpu" else f"{contender} on {entrant.device}",
     }
     for place, side in enumerate("ab"):
-        failure = race.failures.get(place)
+        failure = match.failures.get(place)
         cell[f"status_{side}"] = (failure.status if failure else Status.OK).value
-        cell[f"reason_{side}"] = str(failure.reason) if failure else ""
-        cell[f"median_s_{side}"] = race.median_s(place)
+        cell[f"reason_{side}"] = failure.reason if failure else ""
+        cell[f"time_s_{side}"] = match.time_s(place)
     return cell
 
 
-def _change(race: Race, evidence: Evidence, same_within: float) -> Change:
+def _judged(match: Match, cases: int, limit: float | None) -> dict[str, Any]:
+    failures, pair = match.failures, match.pair()
+    # A BASE that ran at first, and then failed, is judged on the rounds that it has.
+    if 1 in failures or not (pair.rounds or pair.tilted_rounds):
+        unrun = Change.NEITHER if 0 in failures else Change.BROKEN
+        return {
+            "change": (unrun if 1 in failures else Change.FIXED).value,
+            **dict.fromkeys(["ratio", "low", "high"], math.nan),
+            "gate": Gate.PASSED.value,
+            "busy": False,
+        }
+    change = match.change(cases)
     rules = {
-        Change.NEITHER: not race.running,
-        Change.BROKEN: 1 in race.failures,
-        Change.FIXED: 0 in race.failures,
-        Change.SLOWER: evidence.is_slower(),
-        Change.FASTER: evidence.is_faster(),
-        Change.SAME: evidence.is_within(same_within),
+        Change.SLOWER: change.is_slower(),
+        Change.FASTER: change.is_faster(),
+        Change.SAME: change.is_same,
     }
-    return next((change for change, holds in rules.items() if holds), Change.TOO_NOISY)
+    return {
+        "change": next((name for name, holds in rules.items() if holds), Change.TOO_NOISY).value,
+        **dict(zip(["ratio", "low", "high"], change.usual.for_tables())),
+        "gate": (Gate.PASSED if limit is None else change.gate(limit)).value,
+        "busy": bool(pair.tilted_rounds),
+    }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from benchgrid.revisions.arena import Arena
+    from benchgrid.revisions.project import Project
 
 
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,10 +53,10 @@ def percentage(text: str) -> float:
     return value
 
 
-def arena_of(arguments: argparse.Namespace) -> Arena:
-    """It moves into the run's folder."""
+def project_of(arguments: argparse.Namespace) -> Project:
+    """Move into the run's folder, and read its config and repository."""
     from benchgrid.plan.config import enter_run
-    from benchgrid.revisions.arena import Arena
+    from benchgrid.revisions.project import Project
 
     prefix = Path(arguments.conda_prefix).expanduser() if arguments.use_conda else None
-    return Arena(enter_run(arguments.directory, arguments.configfile), prefix)
+    return Project(enter_run(arguments.directory, arguments.configfile), prefix)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.measure.engine import Engine, cell_launch
+from benchgrid.measure.launches import cell_launch
 from benchgrid.measure.machine import this_machine
-from benchgrid.measure.references import Folders
-from benchgrid.model.cells import DTYPE_BYTES, Case, Status, Target
+from benchgrid.model.cells import DTYPE_BYTES, Case, Target, Work
+from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task
 from benchgrid.model.errors import Unavailable, did_you_mean
-from benchgrid.model.records import Contest, Entrant, Launch, Result, Rules, Task
+from benchgrid.model.outcomes import Outcome
 from benchgrid.softmax.ladder import REPEATS, check_limits, check_whole
+from benchgrid.tournament.loop import open_tournament
+from benchgrid.tournament.policies import owed
+from benchgrid.tournament.progress import ProgressLine
 from benchgrid.worker.system import available_memory_bytes
-from benchgrid.workloads.base import Work
 
 _ONE_ROUND = Rules(rounds=1, resolution=0, time_limit_s=0, budget_s=0.01, timeout_s=6 * 3600)
 # A float64 array and its reference, at the least.
@@ -60,12 +60,12 @@ def measure_matmul_costs(
     case = Case("matmul_cost", {**params, "repeats": int(repeats)})
     task = Task(case, "benchgrid.softmax.workloads.matmul_cost", "matmul_cost", Work(), "costs")
     entrant = Entrant(backend, device, backend, _launch(backend, device, dtype, threads, conda))
-    result = _measure(Contest(task, dtype, threads, machine.name, (entrant,), "costs"))
-    framework = f"{backend} {result.observed['framework_version']}"
+    outcome = _measure(Contest(task, dtype, threads, machine.name, (entrant,), "costs"))
+    framework = f"{backend} {outcome.observed['framework_version']}"
     return {
-        **result.details,
+        **outcome.details,
         "measured_on": [framework, device, dtype, f"threads={threads}", machine.name],
-        "warnings": [result.warning.partition(";")[0]] if result.warning else [],
+        "warnings": [note.text for note in outcome.notes],
     }
 
 
@@ -90,19 +90,15 @@ def _launch(
     )
 
 
-def _measure(contest: Contest) -> Result:
-    scratch, names_log = Path(tempfile.mkdtemp(prefix="benchgrid-")), False
-    try:
-        folders = Folders(scratch / "arrays", scratch)
-        [(_, only_round)] = Engine(_ONE_ROUND, folders).race([contest])
-        [result] = only_round.results.values()
-        names_log = str(scratch) in (result.reason or "")
-    finally:
-        if not names_log:
-            shutil.rmtree(scratch)
-    if result.status is not Status.OK:
-        raise Unavailable(f"The costs were not measured ({result.status.value}): {result.reason}.")
-    return result
+def _measure(contest: Contest) -> Outcome:
+    with ProgressLine() as line, open_tournament(_ONE_ROUND, watch=line) as tournament:
+        [race] = tournament.run([contest], owed)
+    [outcome] = race.latest.values()
+    if outcome.failure:
+        raise Unavailable(
+            f"The costs were not measured ({outcome.status.value}): {outcome.reason}."
+        )
+    return outcome
 
 
 def _device_name(device: str) -> str:

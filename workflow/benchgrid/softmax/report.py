@@ -118,7 +118,7 @@ def _speed_ups(found: pd.DataFrame) -> Markup:
 def _costs(cells: pd.DataFrame) -> Markup:
     if cells.empty:
         return Markup()
-    largest = cells[cells["params"] == cells["params"].iloc[-1]].sort_values("median_s")
+    largest = cells[cells["params"] == cells["params"].iloc[-1]].sort_values("time_s")
     tables = [json.loads(details) for details in cells["details"]]
     errors = list(map(interpolation_errors, tables))
     return join(

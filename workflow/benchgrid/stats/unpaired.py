@@ -1,14 +1,16 @@
-"""Inference on times that were taken apart. Noise multiplies a time, so it is done on logs."""
+"""The one estimate for times that were taken apart: Welch's t, on logs since noise multiplies."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Iterable
 
 import numpy as np
 import pandas as pd
 from scipy.special import digamma, polygamma, stdtr, stdtrit
 
-from benchgrid.judge.standings import SMALLEST_RATIO
+from benchgrid.stats.sequence import FEWEST_ROUNDS, Estimate
+from benchgrid.stats.verdicts import Gap, standing_of
 
 # The leader must beat every rival in a two-sided test. Picking it from many makes its own time
 # look too good, but it must then beat the best of the rest, whose time is flattered likewise: the
@@ -23,12 +25,12 @@ _FEWEST_POOLED = 8
 _PRIOR_FREEDOMS = np.linspace(0.5, 6, 56)
 
 # What a contrast needs of a row.
-TIMING = ["median_s", "noise_sd", "noise_freedom", "rounds"]
+TIMING = ["time_s", "noise_sd", "noise_freedom", "rounds"]
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """Times over base times, row by row, by Welch's t. With one round there is no error: NaN."""
+    """Times over base times, row by row, by Welch's t. Too few rounds give an error of NaN."""
 
     log_ratio: np.ndarray
     error: np.ndarray
@@ -57,22 +59,36 @@ def contrast(rows: pd.DataFrame, base: pd.DataFrame) -> Contrast:
     return Contrast(log - base_log, np.sqrt(total), combined)
 
 
-def beats(leaders: pd.DataFrame, rivals: pd.DataFrame) -> np.ndarray:
-    """Row by row, whether the rounds show the leader to be faster than the rival."""
-    behind = contrast(rivals, leaders)
-    return (behind.p_value < _LEVEL) & (behind.ratio >= SMALLEST_RATIO)
+def gaps(rivals: pd.DataFrame, bases: pd.DataFrame, resolutions: Iterable[float]) -> list[Gap]:
+    """Each rival against its base. Both have the columns of TIMING and `counted_rounds`."""
+    behind = contrast(rivals, bases)
+    reaches = stdtrit(behind.freedom, 1 - _LEVEL / 2) * behind.error
+    estimates = map(Estimate.from_log, behind.log_ratio.tolist(), reaches.tolist())
+    counted, raced = (
+        np.minimum(rivals[name].to_numpy(int), bases[name].to_numpy(int)).tolist()
+        for name in ("counted_rounds", "rounds")
+    )
+    return [
+        Gap(estimate, standing_of(estimate, resolution), rounds, all_rounds - rounds)
+        for estimate, resolution, rounds, all_rounds in zip(estimates, resolutions, counted, raced)
+    ]
 
 
 def _moments(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    median, sd, freedom, rounds = (rows[name].to_numpy(float) for name in TIMING)
-    return np.log(median), sd**2 / rounds, freedom
+    time_s, sd, freedom, rounds = (rows[name].to_numpy(float) for name in TIMING)
+    return np.log(time_s), sd**2 / rounds, freedom
 
 
 def own_noise(rows: pd.DataFrame) -> pd.DataFrame:
-    """With each row's noise judged from its own rounds alone."""
-    freedom = rows["rounds"].astype(float).where(lambda rounds: rounds > 1) - 1
-    sd = rows["log_sd"].astype(float).clip(lower=_LEAST_LOG_SD).where(freedom.notna())
-    return rows.assign(noise_sd=sd, noise_freedom=freedom)
+    """With each row's noise judged from its own rounds alone, or NaN if too few of them count.
+
+    Rounds that load tilted say nothing, so the noise is raised to make up for them in `rounds`.
+    """
+    raced = rows["rounds"].astype(float)
+    counted = rows.get("counted_rounds", raced).astype(float)
+    counted = counted.where(counted >= FEWEST_ROUNDS)
+    sd = rows["time_log_sd"].astype(float).clip(lower=_LEAST_LOG_SD) * np.sqrt(raced / counted)
+    return rows.assign(noise_sd=sd, noise_freedom=counted - 1)
 
 
 def pooled_noise(rows: pd.DataFrame, alike: list[str]) -> pd.DataFrame:
@@ -94,7 +110,7 @@ def pooled_noise(rows: pd.DataFrame, alike: list[str]) -> pd.DataFrame:
 
 
 def _usual_variance(variances: np.ndarray, freedoms: np.ndarray) -> tuple[float, float]:
-    """And its degrees of freedom: the fewer, the more the variances differ beyond luck."""
+    """The usual variance and its degrees of freedom, which are few if cells differ beyond luck."""
     logs = np.log(variances) - digamma(freedoms / 2) + np.log(freedoms / 2)
     unexplained = logs.var(ddof=1) - polygamma(1, freedoms / 2).mean()
     worth = _PRIOR_FREEDOMS[np.abs(polygamma(1, _PRIOR_FREEDOMS / 2) - unexplained).argmin()]

@@ -11,6 +11,7 @@ import numpy as np
 from benchgrid.backends.base import Backend
 from benchgrid.model.cells import Case
 from benchgrid.model.errors import Unsupported, Wrong
+from benchgrid.model.notes import VIEW, Code, Note
 from benchgrid.reference.expected import Expected
 from benchgrid.reference.precision import as_held_in
 from benchgrid.trials.base import Finding, Trial, fetch_checked
@@ -18,7 +19,7 @@ from benchgrid.trials.placed import Placed
 from benchgrid.workloads.array import ArrayWorkload, as_outputs, output_gradient
 from benchgrid.workloads.implementations import PORTABLE, find_implementation
 
-VIEW = "the result is only a view of an input, so no data was moved"
+_WEAK = "rounding in {dtype} can be as large as {name}, so its check is weak"
 
 
 class ArrayTrial(Trial):
@@ -103,12 +104,14 @@ class ArrayTrial(Trial):
         scalars = (float(one) for one in outputs if one.ndim == 0 and one.dtype.kind != "c")
         is_view = not changed and all(map(self._placed.holds, results))
         is_view = is_view and self.workload.work(self.case).elements != 0
-        warnings = [VIEW] * is_view + self._placed.lost_layouts + self._fallbacks
-        warnings += [
-            f"rounding in {dtype} can be as large as {name}, so its check is weak"
-            for name in self.expected.notes["weak"]
-        ]
-        return Finding(rounding, next(scalars, None), "; ".join(warnings) or None, is_view)
+        weak = self.expected.notes["weak"]
+        notes = (
+            *([VIEW] if is_view else []),
+            *(Note(Code.LOST_LAYOUT, text) for text in self._placed.lost_layouts),
+            *(Note(Code.FALLBACK, text) for text in self._fallbacks),
+            *(Note(Code.WEAK_CHECK, _WEAK.format(dtype=dtype, name=name)) for name in weak),
+        )
+        return Finding(rounding, next(scalars, None), notes, is_view)
 
     def _fetch(self, results: list[Any]) -> list[np.ndarray]:
         shapes = [tuple(shape) for shape in self.expected.notes["shapes"]]

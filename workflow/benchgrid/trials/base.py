@@ -10,6 +10,7 @@ import numpy as np
 
 from benchgrid.backends.base import Backend, Call
 from benchgrid.model.errors import Wrong
+from benchgrid.model.notes import Note
 from benchgrid.namespace import Array
 
 
@@ -20,7 +21,7 @@ class Finding:
     # The scalar result, if there is one: a log-likelihood, or the first step's loss.
     value: float | None = None
     # What a reader of the time must know.
-    warning: str | None = None
+    notes: tuple[Note, ...] = ()
     # Whether the result is only a view of an input, where the workload moves data.
     view: bool = False
 
@@ -33,6 +34,8 @@ class Needs:
     most_calls: int | None = None
     # The warm-up's share of the budget.
     warm_up: float = 1 / 3
+    # Whether it may keep state that makes an occasional call slow, as flushing a buffer does.
+    may_keep_state: bool = False
 
 
 class Trial(abc.ABC):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
+import os
 import platform
 import time
 from pathlib import Path
@@ -25,9 +26,15 @@ from benchgrid.worker.saved_arrays import load_arrays
 from benchgrid.worker.serving import Service
 from benchgrid.workloads.base import find
 
+# Where PyTorch's compiler, Triton and CuPy keep code. Each looks when it first compiles.
+_CODE_CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR")
+
 
 class CellService(Service):
     """Made once in a worker, which imports the framework. It holds one cell at a time."""
+
+    # If not, the libraries' settings cannot concern its cells.
+    uses_libraries = True
 
     def __init__(self, source: str, class_name: str, target: dict[str, Any]) -> None:
         wanted = Target(**target)
@@ -72,6 +79,8 @@ class CellService(Service):
     ) -> None:
         self._gpu_cache = gpu_cache if self.backend.target.device == "gpu" else None
         self.backend.scratch = scratch
+        # Code that another cell or an earlier run left on disk would hide the time to compile.
+        os.environ.update({name: os.path.join(scratch, name) for name in _CODE_CACHES if scratch})
         if keeps_compiled:
             self.backend.keep_compiled_in(scratch)
         self.open_device()
@@ -100,19 +109,27 @@ class CellService(Service):
         return {"first_call_s": self._durations[0]}
 
     def warm_up(self, budget_s: float) -> dict[str, Any]:
-        self._sampler = timing.Sampler(self._call(), self._trial.needs, self._durations)
-        return {"call_s": self._sampler.warm_up(budget_s)}
+        needs = self._trial.needs
+        self._sampler = timing.Sampler(self._call(), needs, self._durations)
+        return {
+            "call_s": self._sampler.warm_up(budget_s),
+            "calls_per_sample": self._sampler.calls_per_sample,
+            "may_keep_state": needs.may_keep_state,
+        }
 
-    def turn(self, warming_s: float, sampling_s: float, last: bool) -> dict[str, Any]:
-        if last and not warming_s and self._sampler.calls_per_sample == 1:
+    def skip(self, samples: int) -> None:
+        self._sampler.skip(samples)
+
+    def turn(self, warming: int, sampling: int, last: bool) -> dict[str, Any]:
+        if last and not warming and sampling == self._sampler.calls_per_sample == 1:
             # So long a call is worth saving: this one is both a sample and the second check's.
-            self._last_result.append(self._restored_call())
-            return {"samples": self._durations[-1:]}
-        samples = self._sampler.turn(warming_s, sampling_s)
+            self._last_result = [self._restored_call()]
+            return {"samples": self._durations[-1:], "mean_s": self._durations[-1]}
+        taken = self._sampler.turn(warming, sampling)
         if last and not self._trial.call.restore:
             # The very next call, so that the second check sees what the timed ones gave.
-            self._last_result.append(self._timed_call())
-        return {"samples": samples}
+            self._last_result = [self._timed_call()]
+        return taken
 
     def finish(self, observe: bool, details: bool) -> dict[str, Any]:
         try:
@@ -123,15 +140,14 @@ class CellService(Service):
             raise Wrong(reason, wrong.rel_error) from wrong
         errors = self._finding.rel_error, again.rel_error
         return {
-            "calls_per_sample": self._sampler.calls_per_sample,
             "rel_error": max((e for e in errors if e is not None), default=None),
             "value": self._finding.value,
-            "warning": self._finding.warning,
+            "notes": [vars(note) for note in self._finding.notes],
             "view": self._finding.view or again.view,
             "peak_memory_bytes": self._meter.bytes,
             "mode": self._trial.call.mode,
             "details": self._trial.details() if details else {},
-            "observed": {**_thread_pools(), **self.backend.facts()} if observe else {},
+            "observed": self._observe() if observe else {},
             "gpu_cache": self._gpu_cache,
             "device_s": device_seconds(self.backend, self._call()) if details else None,
         }
@@ -141,6 +157,9 @@ class CellService(Service):
         for name in ("_trial", "_sampler", "_last_result"):
             vars(self).pop(name, None)
         gc.collect()
+
+    def _observe(self) -> dict[str, Any]:
+        return {**_thread_pools(), **self.backend.facts()} if self.uses_libraries else {}
 
     def _call(self) -> Call:
         call = self._trial.call

@@ -47,7 +47,10 @@ class GpuProbes(CellService):
         queue_many()
         # In turns, so that a GPU which slows as it warms up favours neither.
         pairs = [
-            (median(sampler.turn(0, 0.2)), gpu_clock().around(queue_many) / _QUEUED_CALLS)
+            (
+                median(sampler.turn(0, _QUEUED_CALLS)["samples"]),
+                gpu_clock().around(queue_many) / _QUEUED_CALLS,
+            )
             for _ in range(_REPEATS)
         ]
         wall_s, events_s = map(median, zip(*pairs))

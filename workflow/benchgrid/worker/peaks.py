@@ -33,7 +33,7 @@ class PeaksService(Service):
         return {
             "flops_per_s": flops_per_s,
             "bytes_per_s": sum(share.nbytes for share in shares) / seconds,
-            "disturbed": others.has_disturbed(),
+            "disturbed": bool(others.cores()),
         }
 
 

@@ -5,6 +5,7 @@ Orders and replies are JSON on a socket, apart from whatever the framework print
 
 from __future__ import annotations
 
+import array
 import contextlib
 import faulthandler
 import gc
@@ -17,7 +18,6 @@ import sys
 import time
 import traceback
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recvfds
 from pathlib import Path
 from typing import Any, Callable
 
@@ -25,7 +25,7 @@ from benchgrid.backends.base import Backend
 from benchgrid.model.cells import Status
 from benchgrid.model.errors import Unavailable, Unsupported, Wrong, describe
 from benchgrid.worker.imports import watch_imports
-from benchgrid.worker.system import confine, die_with_parent
+from benchgrid.worker.system import confine, die_with_parent, scheduled_seconds
 
 _EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
 
@@ -46,6 +46,10 @@ class Service:
     def start_compiler(self) -> None:
         """Likewise, before the fork of a child that may compile."""
 
+    def turn(self, warming: int, sampling: int, last: bool) -> dict[str, Any]:
+        """One turn in a heat: its `samples`, the `mean_s` of a call, and any `slow_s` in that."""
+        raise NotImplementedError
+
 
 class _Worker:
     def __init__(self, channel: Connection) -> None:
@@ -59,10 +63,6 @@ class _Worker:
             name = order.pop("do")
             if "log" in order:
                 _log_to(order.pop("log"))
-            # These were confined only to say where they wake.
-            threads, cpus = order.pop("free", ((), ()))
-            for thread in threads:
-                confine(thread, cpus)
             try:
                 reply = getattr(self if hasattr(self, name) else self._service, name)(**order)
                 self._send({"reply": reply or {}, "cpu_s": time.process_time()})
@@ -89,9 +89,30 @@ class _Worker:
         # Garbage that a call makes is its own cost, but the objects alive now are not.
         gc.freeze()
 
+    def watched_turn(self, threads: list[int], cpus: list[int], **turn: Any) -> dict[str, Any]:
+        """The service's turn, with how long each of these threads ran and how long it waited."""
+        for thread in threads:
+            confine(thread, cpus)  # they were confined only to say where they wake
+        pid = os.getpid()
+        before, start, cpu_s = (
+            scheduled_seconds(pid, threads),
+            time.monotonic(),
+            time.process_time(),
+        )
+        reply = self._service.turn(**turn)
+        usage = {"wall_s": time.monotonic() - start, "cpu_s": time.process_time() - cpu_s}
+        spans = [
+            (ran_s - before[thread][0], waited_s - before[thread][1])
+            for thread, (ran_s, waited_s) in scheduled_seconds(pid, before).items()
+        ]
+        return {**reply, "usage": {**usage, "threads": spans}}
+
     def fork(self) -> dict[str, int]:
         with socket.socket(fileno=os.dup(self._channel.fileno())) as same:
-            channel = Connection(recvfds(same, 1)[0])
+            # Not by multiprocessing, whose protocol differs from one Python to the next.
+            [(_, _, sent)] = same.recvmsg(1, socket.CMSG_SPACE(array.array("i").itemsize))[1]
+        channel = Connection(array.array("i", sent)[0])
+        os.set_inheritable(channel.fileno(), False)
         pid = os.fork()
         if pid == 0:
             try:
@@ -118,9 +139,9 @@ class _Worker:
             status = Status.OUT_OF_MEMORY if lacks_memory else Status.CRASHED
         return {
             "status": Status.UNAVAILABLE if starting and status is Status.CRASHED else status,
-            "reason": reason,
+            "cause": reason,
             "rel_error": getattr(error, "rel_error", None),
-            "passing": isinstance(error, (ImportError, OSError)),
+            "retryable": isinstance(error, (ImportError, OSError)),
         }
 
     def _send(self, message: dict[str, Any]) -> None:

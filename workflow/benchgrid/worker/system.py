@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import math
 import os
 import resource
 import sys
@@ -14,6 +15,8 @@ from typing import Iterable, Iterator
 # Elsewhere, as on macOS, there is no /proc and no pinning, and system libraries break in a fork.
 IS_LINUX = sys.platform == "linux"
 _PR_SET_PDEATHSIG = 1
+# Less than this is what a desktop's own programs take while nobody uses them.
+_BUSY_CORES = 0.15
 
 
 def kernel_text(path: str | Path) -> str:
@@ -86,14 +89,31 @@ def confine(thread: int, cpus: Iterable[int]) -> None:
         os.sched_setaffinity(thread, cpus)
 
 
-def thread_seconds(pid: int) -> dict[int, float]:
-    """The CPU time of each thread of a process."""
-    return _scheduled_seconds(pid, _threads_of(pid), 0)
+@contextlib.contextmanager
+def confined(cpus: Iterable[int]) -> Iterator[None]:
+    """A process that this thread starts meanwhile can only ever use these CPUs."""
+    if not IS_LINUX:
+        yield
+        return
+    usual = os.sched_getaffinity(0)
+    confine(0, cpus)
+    try:
+        yield
+    finally:
+        confine(0, usual)
 
 
-def waiting_seconds(pid: int, threads: Iterable[int] | None = None) -> dict[int, float]:
-    """How long each thread of a process has been ready to run, with no CPU free."""
-    return _scheduled_seconds(pid, _threads_of(pid) if threads is None else threads, 1)
+def scheduled_seconds(
+    pid: int, threads: Iterable[int] | None = None
+) -> dict[int, tuple[float, float]]:
+    """How long each thread of a process has run, and how long it was ready with no CPU free."""
+    found = {}
+    for thread in _threads_of(pid) if threads is None else threads:
+        with contextlib.suppress(OSError, ValueError):  # it has ended, or this is not Linux
+            with open(f"/proc/{pid}/task/{thread}/schedstat", "rb", buffering=0) as file:
+                ran, waited, _ = file.read(100).split()
+            found[thread] = int(ran) / 1e9, int(waited) / 1e9
+    return found
 
 
 def _threads_of(pid: int) -> list[int]:
@@ -101,11 +121,6 @@ def _threads_of(pid: int) -> list[int]:
         return list(map(int, os.listdir(f"/proc/{pid}/task")))
     except OSError:
         return []
-
-
-def _scheduled_seconds(pid: int, threads: Iterable[int], column: int) -> dict[int, float]:
-    texts = {one: kernel_text(f"/proc/{pid}/task/{one}/schedstat") for one in threads}
-    return {thread: int(text.split()[column]) / 1e9 for thread, text in texts.items() if text}
 
 
 def _busy_seconds(cpus: Iterable[int]) -> float:
@@ -123,11 +138,19 @@ class OtherWork:
         self._cpus = cpus
         self._started_s, self._before_s = time.monotonic(), self._others_s()
 
-    def has_disturbed(self, children_s: float = 0) -> bool:
-        """`children_s` is the CPU time of those that worked for us."""
-        others_s = self._others_s() - self._before_s - children_s
-        # The kernel counts in ticks of 10 ms, so a few of them prove nothing.
-        return others_s > max(0.035, 0.25 * (time.monotonic() - self._started_s))
+    @property
+    def elapsed_s(self) -> float:
+        return time.monotonic() - self._started_s
+
+    def cores(self, children_s: float = 0) -> float:
+        """How many CPUs they have kept busy, or 0 if too few to matter.
+
+        `children_s` is the CPU time of those that worked for us.
+        """
+        others_s, elapsed_s = self._others_s() - self._before_s - children_s, self.elapsed_s
+        # The kernel counts each CPU's time in ticks of 10 ms, so a few of them prove nothing.
+        least_s = max(0.025 * math.sqrt(len(self._cpus)), _BUSY_CORES * elapsed_s)
+        return others_s / elapsed_s if others_s > least_s else 0.0
 
     def _others_s(self) -> float:
         return _busy_seconds(self._cpus) - time.process_time()

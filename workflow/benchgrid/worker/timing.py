@@ -6,14 +6,16 @@ import itertools
 import math
 import time
 from statistics import median
-from typing import Sequence
+from typing import Any, Sequence
 
 from benchgrid.backends.base import Call
 from benchgrid.trials.base import Needs
 from benchgrid.worker.memory import resident_bytes
 
 # Long enough that reading the clock and entering the loop are far under 1% of a sample.
-SAMPLE_S = 0.001
+SAMPLE_S = 0.0005
+# A machine's speed does not wander by this factor within a turn, so such a sample is a slow call.
+_STALL = 2
 # Calls that have taken this long in all have filled their pools of threads and of memory.
 _WARM_AFTER_S = 0.08
 # glibc reuses an aligned block only from the ninth call. Until then each call faults in new pages,
@@ -54,7 +56,7 @@ class Sampler:
         Returns the seconds of a call.
         """
         times, budget_s = self._warm_up_times, self._needs.warm_up * budget_s
-        # The sample after a restore starts cold. The median ignores it if it is one of several.
+        # The sample after a restore starts cold, so there must be room for several.
         most = math.ceil(self._needs.most_calls / 4) if self._needs.most_calls else math.inf
         if self._call.setup:
             most = min(most, 20)  # untimed set-up can dwarf the call, and use up the budget
@@ -62,7 +64,7 @@ class Sampler:
         while True:
             elapsed_s = time.perf_counter() - start
             if _warm(times, elapsed_s, budget_s) and not _growing(grew, len(times), elapsed_s):
-                return min(times[-3:])
+                return median(times[-3:]) if len(times) > 2 else min(times)
             resident = resident_bytes()
             times.append(self._sample())
             faulting_s = (resident_bytes() - resident) / _FAULTED_BYTES_PER_S
@@ -70,21 +72,25 @@ class Sampler:
             wanted = math.ceil(SAMPLE_S / max(min(times[-3:]), 1e-9))
             self.calls_per_sample = int(min(wanted, most, 30 * self.calls_per_sample))
 
-    def turn(self, warming_s: float, sampling_s: float) -> list[float]:
-        """The seconds a call of each sample. A turn finds the caches cold and threads asleep."""
-        if warming_s:
-            # Now, if it falls due within this turn, so that the warming follows it.
-            calls = (warming_s + sampling_s) / max(self._warm_up_times[-1], 1e-9)
-            self._restore_before(math.ceil(calls) + self.calls_per_sample)
-            self._samples_for(warming_s)
-        return self._samples_for(sampling_s)
+    def skip(self, samples: int) -> None:
+        for _ in range(samples):
+            self._sample()
 
-    def _samples_for(self, seconds: float) -> list[float]:
-        end = time.perf_counter() + seconds
-        samples = [self._sample()]
-        while time.perf_counter() + samples[-1] * self.calls_per_sample / 2 < end:
-            samples.append(self._sample())
-        return samples
+    def turn(self, warming: int, sampling: int) -> dict[str, Any]:
+        """The `samples` after the warming ones, their `mean_s`, and the `slow_s` within that.
+
+        A turn finds the caches cold and the threads asleep. Its samples are counted out beforehand,
+        since a turn that ended by the clock would end just after each slow call.
+        """
+        if self._needs.most_calls:
+            room = max(self._needs.most_calls // self.calls_per_sample, 1)
+            sampling = min(sampling, max(room // 2, 1))
+            warming = min(warming, room - sampling)
+            # Now, if it falls due within this turn, so that the warming follows it.
+            self._restore_before((warming + sampling) * self.calls_per_sample)
+        samples = [self._sample() for _ in range(warming + sampling)]
+        usual_s, slow_s = parts_of_turn(samples, warming)
+        return {"samples": samples[warming:], "mean_s": usual_s + slow_s, "slow_s": slow_s}
 
     def _sample(self) -> float:
         self._restore_before(self.calls_per_sample)
@@ -96,6 +102,23 @@ class Sampler:
         if self._call.restore and due:
             self._call.restore()
             self._unrestored = 0
+
+
+def parts_of_turn(samples: Sequence[float], warming: int) -> tuple[float, float]:
+    """The mean of the samples after the first `warming`, and what slow calls add to each call.
+
+    A cold start only ever gets faster. So a warming sample that is far slower than one before it
+    holds a slow call, which a program would pay for too.
+    """
+    if warming < 2:
+        return sum(samples[warming:]) / (len(samples) - warming), 0.0
+    usual, fastest, excess = median(samples), samples[0], [0.0]
+    for seconds in samples[1:]:
+        level = max(usual, fastest)
+        excess.append(seconds - level if seconds > _STALL * level else 0.0)
+        fastest = min(fastest, seconds)
+    plain = [seconds - its for seconds, its in zip(samples[warming:], excess[warming:])]
+    return sum(plain) / len(plain), sum(excess) / (len(samples) - 1)
 
 
 def _growing(grew: Sequence[bool], samples: int, elapsed_s: float) -> bool:

@@ -10,9 +10,9 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 
 from benchgrid import plugins
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
 from benchgrid.workloads.axes import read_axis
-from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
+from benchgrid.workloads.base import Grid, Workload, accepted_by, register
 
 # `backward` has no method: it is the gradient of `run`, from a random output gradient.
 _METHODS = {"forward": "run", "backward": "run"}

@@ -7,37 +7,17 @@ import importlib
 import inspect
 import pkgutil
 import re
-from dataclasses import dataclass
 from typing import Any, Callable, Dict, Mapping, Sequence
 
 import numpy as np
 
 from benchgrid import plugins, workloads
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
 from benchgrid.model.errors import UserError
 from benchgrid.workloads.axes import as_tuples, read_axis
-from benchgrid.workloads.families import FOUNDING, OWN, family_of
+from benchgrid.workloads.families import FOUNDING, family_of
 
 Grid = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Work:
-    """What one call does, where the workload can say so without running."""
-
-    flops: float | None = None
-    # Array entries that a call must at least read and write.
-    elements: float | None = None
-    # Examples that a call processes, for samples per second.
-    samples: int | None = None
-    data: str = "synthetic"
-    # In place of `elements`, where the size does not depend on the dtype.
-    bytes: float | None = None
-    # The name and hash of each of the user's files that it reads.
-    files: str | None = None
-    # The memory that its inputs take, where `elements` is not known.
-    held_bytes: int = 0
-    family: str = OWN
 
 
 class _Data(Dict[str, str]):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from benchgrid import plugins
+from benchgrid.model.cells import OWN_FAMILY
 
-# Of a plugin's workload that names none, and of a race.
-OWN = "own"
 KERNELS = {
     "algebra": "Dense products of matrices and vectors.",
     "solvers": "Factorisations and linear systems.",
@@ -20,7 +19,7 @@ FAMILIES = {
     "softmax": "What the softmax planner measures.",
     **KERNELS,
     "transformer": "The parts of a decoder-only transformer.",
-    OWN: "Your plugins' workloads.",
+    OWN_FAMILY: "Your plugins' workloads.",
 }
 # Their names are reserved. Any other built-in workload yields to a plugin's of the same name.
 FOUNDING = ("basics", "networks", "softmax")
@@ -33,5 +32,5 @@ def family_of(source: str, named: str | None) -> str:
             raise TypeError(f'family is {named!r}, but must be a name, as in family="imaging"')
         return named.strip()
     if plugins.is_plugin(source) or not source.startswith("benchgrid."):
-        return OWN
+        return OWN_FAMILY
     return next((folder for folder in source.split(".")[:-1] if folder in FAMILIES), "basics")

@@ -9,9 +9,9 @@ from typing import Any, Callable, Mapping, Sequence
 import numpy as np
 from numpy.random import RandomState
 
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
 from benchgrid.model.errors import UserError
-from benchgrid.workloads.base import Grid, Work, Workload, accepted_by, register
+from benchgrid.workloads.base import Grid, Workload, accepted_by, register
 from benchgrid.workloads.network_blocks import EncoderDecoder
 from benchgrid.workloads.network_layers import Embedding, Layer, Weight, place, size, walk
 from benchgrid.workloads.network_training import CrossEntropy, Loss, Optimiser, Sgd

@@ -6,8 +6,8 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from benchgrid.model.cells import Case
-from benchgrid.workloads.base import Grid, Work, Workload, register
+from benchgrid.model.cells import Case, Work
+from benchgrid.workloads.base import Grid, Workload, register
 
 PHASES = ("forward", "train_step")
 # Begins the name of an input that is passed by its place, not as a keyword.

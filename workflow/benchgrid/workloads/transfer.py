@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
 from benchgrid.model.errors import UserError
-from benchgrid.workloads.base import Work, Workload, register
+from benchgrid.workloads.base import Workload, register
 
 # A prime, so that a part of the array that is moved to the wrong place differs from what is due.
 PATTERN_LENGTH = 65521

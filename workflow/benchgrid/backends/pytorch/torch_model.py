@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 from typing import Any, Iterator, Sequence
 
 import numpy as np
@@ -47,8 +46,6 @@ class Runner:
         from torch._dynamo.exc import TorchDynamoException
         from torch._dynamo.utils import counters
 
-        # Code that an earlier run left on disk would hide the time to compile.
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = self.backend.compiled_folder()
         counters.clear()
         try:
             yield

@@ -8,17 +8,18 @@ function questions(rows) {
   let main = arrays.length ? arrays : networks;
   if (arrays.some((row) => row.works)) main = arrays.filter((row) => row.works);
   const same = main.filter((row) => row.implementation === "portable");
-  const best = groups(main, (row) => `${row.contest} ${row.framework}`).map((own) => own.reduce((a, b) => (b.behind.ratio < a.behind.ratio ? b : a)));
+  const best = groups(main, (row) => `${row.contest} ${row.framework}`).map((own) => own.reduce((a, b) => (b.place < a.place ? b : a)));
   const asked = best.length < main.length && distinct(same.map(nameOf)).length > 1
     ? [["Same code", "on the same code", same, nameOf], ["At its best", "when each runs its best implementation", best, (row) => row.framework]]
     : [["Overall", "overall", main, nameOf]];
   return arrays.length && networks.length ? [...asked, ["Networks", "on networks", networks, nameOf]] : asked;
 }
 
-function lead({ slowdown, leaders }, scope, end) {
+function lead({ slowdown, leaders, unproven }, scope, end) {
   const [first, second] = slowdown.keys();
   if (leaders.length > 1) return [`No clear winner ${scope}: `, el("b", {}, listed(leaders)), ` are within the noise${end} `];
-  return [el("b", {}, `${first} is fastest`), ` ${scope}, ${NUMBERS.ratio(slowdown.get(second))} as fast as ${second}${end} `];
+  const margin = ` ${scope}, ${NUMBERS.ratio(slowdown.get(second))} as fast as ${second}${end} `;
+  return unproven ? [el("b", {}, `${first} leads`), margin, "Some cases have too few rounds to confirm that. "] : [el("b", {}, `${first} is fastest`), margin];
 }
 
 function headline([column, scope, rows, name], ranking) {
@@ -71,9 +72,9 @@ function verdictOf({ verdict, leaders, runnerUp, base }, most = 3) {
   const at = (ratio) => 100 * Math.min(1, Math.max(0, Math.log(2 * ratio) / Math.log(16)));
   return [
     el("i", {}, verdict), shown.map((cell) => who(cell.contender)), verdict !== "one round" && leaders.length > most && `+${leaders.length - most}`,
-    margin && el("small", { class: "margin" }, `${withInterval(margin, "ratio", "ratio")} vs ${runnerUp.contender}`),
+    margin && el("small", { class: "margin" }, `${marginText(margin)} vs ${runnerUp.contender}`),
     margin?.ratio_low && el("span", { class: "bar", style: `--low:${at(margin.ratio_low)}%;--high:${at(margin.ratio_high)}%` }),
-    base && base !== leaders[0] && base !== runnerUp && el("small", {}, `${withInterval(base.behind, "ratio", "ratio")} vs ${base.contender}`),
+    base && base !== leaders[0] && base !== runnerUp && el("small", {}, `${marginText(base.behind)} vs ${base.contender}`),
   ];
 }
 
@@ -92,10 +93,10 @@ function winners(rows) {
 function opened(contest) {
   const base = contest.base ?? contest.leaders[0], paired = contest.chosen.every((cell) => pair(cell, base).logs);
   const rows = contest.chosen.map((cell) => {
-    const { logs, sign } = pair(cell, base), each = logs ? logs.map((log) => Math.exp(sign * log)) : cell.times.map((time) => time / base.time);
+    const { logs, sign } = pair(cell, base), each = logs ? logs.map((log) => Math.exp(1e-4 * sign * log)) : cell.times.map((time) => time / base.time);
     const standing = cell.aside ? "only a view" : cell.beaten ? "beaten" : cell === contest.leaders[0] ? "fastest" : "not beaten";
     return { ...cell, ...(contest.base ? {} : cell.behind), each, standing, ratios: each.map(NUMBERS.ratio).join(" "), all: cell.times.map(NUMBERS.seconds).join(", ") };
-  }).sort((a, b) => a.ratio - b.ratio);
+  });
   const rounds = (drawn) => [{ mode: "markers", hoverinfo: "text", marker: { color: "#566070", size: 7, symbol: "line-ns-open" },
     x: drawn.flatMap((row) => row.each), y: drawn.flatMap((row) => row.each.map(() => row.at + 0.22)),
     hovertext: drawn.flatMap((row) => row.each.map((ratio, at) => `Round ${at + 1}: ${NUMBERS.ratio(ratio)}`)) }];

@@ -91,7 +91,7 @@ const rule = (x, y) => ({ x, y, mode: "lines", hoverinfo: "skip", line: { color:
 
 // One case: a row for each entrant, the least first. `more` makes further traces from those rows.
 function dots(title, detail, rows, x, more = () => []) {
-  rows = rows.toSorted((a, b) => a[x[1]] - b[x[1]]).map((row, at) => Object.assign(Object.create(row), { at }));
+  rows = rows.toSorted((a, b) => a[x[1]] - b[x[1]] || a.place - b.place).map((row, at) => Object.assign(Object.create(row), { at }));
   return figure(title, detail, (width) => {
     const further = more(rows), names = rows.map((row) => shortened(row.contender, 22));
     const guide = x[2] === "ratio" ? [rule([1, 1], [-1, rows.length])] : [];

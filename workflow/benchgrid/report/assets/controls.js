@@ -53,7 +53,7 @@ function update(atOnce) {
   const names = distinct(cells.filter((cell) => cell.status === "ok" && isChosen(cell)).map(nameOf)).sort();
   if (!names.includes(baseline)) baseline = "";
   byId("baseline")?.replaceChildren(...["", ...names].map((name) => new Option(name || "the fastest", name, false, name === baseline)));
-  for (const contest of contests.values()) judge(contest, isChosen, baseline);
+  for (const contest of contests.values()) choose(contest, isChosen, baseline);
   for (const part of document.querySelectorAll("[data-only]")) part.hidden = !isChosen(JSON.parse(part.dataset.only));
   drawAll(atOnce);
   remember();

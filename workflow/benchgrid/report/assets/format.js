@@ -34,7 +34,7 @@ const scrolling = (table) => el("div", { class: "scroll", tabindex: 0 }, table);
 
 const digits = (options) => new Intl.NumberFormat("en", options).format;
 const [three, full] = [3, 15].map((most) => digits({ maximumSignificantDigits: most }));
-const fixed = [0, 1, 2].map((places) => digits({ minimumFractionDigits: places, maximumFractionDigits: places }));
+const fixed = [0, 1, 2, 3].map((places) => digits({ minimumFractionDigits: places, maximumFractionDigits: places }));
 const scaled = (units, step = 1000, start = 1) => (value) => {
   let at = 0;
   for (value *= start; Math.abs(value) >= 999.5 && at < units.length - 1; at++) value /= step;
@@ -75,6 +75,13 @@ function interval(row, field, format) {
 function withInterval(row, field, format) {
   const ends = interval(row, field, format);
   return NUMBERS[format](row[field]) + (ends && ` (${ends})`);
+}
+
+// As analysis/units.py writes one: with a third decimal where two would hide a small margin.
+function marginText(row) {
+  const { ratio, ratio_low: low, ratio_high: high } = row;
+  if (low == null || !((ratio < 1.05 && high < 1.15) || (low > 1 && low < 1.005))) return withInterval(row, "ratio", "ratio");
+  return `${fixed[3](ratio)}× (${fixed[3](low)}× to ${fixed[3](high)}×)`;
 }
 
 // Fills `parent` with the first of the items, or with an even sample, and offers the rest.

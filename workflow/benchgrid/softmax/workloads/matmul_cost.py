@@ -7,12 +7,12 @@ from typing import Any, Callable
 
 import numpy as np
 
-from benchgrid.model.cells import Case
+from benchgrid.model.cells import Case, Work
 from benchgrid.model.errors import UserError
 from benchgrid.namespace import Array, Namespace
 from benchgrid.softmax.ladder import check_limits
 from benchgrid.softmax.workloads.adaptive_softmax import Arrays, cross_entropy_by_hand, descend
-from benchgrid.workloads.base import Work, Workload, register
+from benchgrid.workloads.base import Workload, register
 
 # Large arrays repeat this many random numbers. It is prime, so that no two rows are alike.
 _RANDOM_NUMBERS = 100_003

@@ -1,0 +1,59 @@
+"""A project on a real repository, whose commits race in the real loop on simulated times."""
+
+import dataclasses
+
+from benchgrid.environments.repository import Repository
+from benchgrid.model.cells import Status
+from benchgrid.model.outcomes import Failure
+from benchgrid.revisions.matches import Subject, commit_of, entrant_key
+from benchgrid.revisions.project import Project
+from benchgrid.tournament.progress import ProgressLine
+from tests.tournament.simulation import AUTO, Host, Program, Simulation, contest_of
+
+UNBUILT = Failure(Status.UNAVAILABLE, "it does not build", retryable=True)
+WRONG = Failure(Status.WRONG, "a different answer")
+CRASHED = Failure(Status.CRASHED, "no such name")
+# So long that a round has only two turns, which are quick to simulate.
+CALL_S = 10
+DRIFTING = Host(mood=lambda rng, now_s: rng.uniform(1, 2), hiccup=lambda rng: 1)
+
+
+def usual_luck(rng):
+    return rng.lognormvariate(0, 0.015)
+
+
+class Simulated(Project):
+    """`cases` has, by name, a function from a commit's number to its relative time or its failure."""
+
+    def __init__(self, library, seed=0, store=None, luck=usual_luck, limit_s=None, **cases):
+        self.repository, self.cases, self.raced = Repository(library.folder), cases, set()
+        self.has_time_limit, self._limit_s = limit_s is not None, limit_s
+        self.rules, self._line, self._has_warned = AUTO, ProgressLine(), False
+        self.numbers = {commit: number for number, commit in enumerate(library.commits)}
+        contests = [contest_of(["numpy"], name) for name in cases]
+        self.subjects = [Subject(one, one.entrants[0], one.key, one.key) for one in contests]
+
+        def program(contest, entrant):
+            number = self.numbers[commit_of(entrant.key)]
+            self.raced.add(number)
+            found = cases[contest.task.case.workload](number)
+            return found if isinstance(found, Failure | Program) else Program(found * CALL_S, luck)
+
+        self.tournament = Simulation(program, AUTO, DRIFTING, seed, store).tournament
+
+    def time_limit_s(self, default_s):
+        """The default, for calls of a few milliseconds, is as many rounds as this."""
+        return 1e5 if self._limit_s is None else self._limit_s
+
+    def build_failure(self, revision):
+        found = next(iter(self.cases.values()))(self.numbers[revision.commit])
+        return UNBUILT.reason if found is UNBUILT else None
+
+    def _entrant(self, plain, revision, place):
+        entrant = dataclasses.replace(plain, key=entrant_key(revision, place))
+        if self.build_failure(revision):
+            return dataclasses.replace(entrant, launch=None, refusal=UNBUILT)
+        return entrant
+
+    def _check_sources(self):
+        pass

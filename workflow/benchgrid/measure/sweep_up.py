@@ -1,0 +1,53 @@
+"""Usage: python sweep_up.py NAME=VALUE   the janitor's own process. See janitor.py.
+
+When its input ends, it kills the process groups that were named there and every process with that
+variable, and then removes the folders. It imports nothing of benchgrid, so that it starts at once.
+"""
+
+import contextlib
+import glob
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+
+# Processes can fork while they are being killed, and a large one takes a moment to end.
+_MOST_PASSES, _PASS_S = 100, 0.02
+
+
+def _marked(mark: bytes) -> list[int]:
+    found = []
+    for path in glob.glob("/proc/[0-9]*/environ"):
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            if mark in file.read().split(b"\0"):
+                found.append(int(path.split("/")[2]))
+    return found
+
+
+def main(mark: str) -> None:
+    groups, folders = set(), []
+    for kind, what in map(json.loads, sys.stdin):
+        if kind == "folder":
+            folders.append(what)
+        elif kind == "group":
+            groups.add(what)
+        else:
+            groups.discard(what)
+    for group in groups:
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+    for _ in range(_MOST_PASSES):
+        if not (left := _marked(mark.encode())):
+            break
+        for pid in left:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(_PASS_S)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,41 @@
+"""What a reader of an ok time must know. Code acts on a note's `code`, and people read its text."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+
+class Code(str, enum.Enum):
+    # The machine's state, which a quieter run would not have.
+    BUSY_MACHINE = "busy_machine"
+    BUSY_GPU = "busy_gpu"
+    THROTTLED = "throttled"
+    # What was timed.
+    EXTRA_CORES = "extra_cores"
+    VIEW = "view"
+    LOST_LAYOUT = "lost_layout"
+    FALLBACK = "fallback"
+    LAZY_RESULT = "lazy_result"
+    CHANGES_INPUT = "changes_input"
+    CACHE_EMPTIED = "cache_emptied"
+    # How well it was checked.
+    WEAK_CHECK = "weak_check"
+    SELF_CHECKED = "self_checked"
+    UNCHECKED = "unchecked"
+    # A warning that was stored before warnings had codes.
+    UNCODED = "uncoded"
+
+
+# These say that something else ran meanwhile.
+DISTURBANCES = frozenset({Code.BUSY_MACHINE, Code.BUSY_GPU})
+
+
+@dataclass(frozen=True)
+class Note:
+    code: Code
+    text: str
+
+
+VIEW = Note(Code.VIEW, "the result is only a view of an input, so no data was moved")
+BUSY_MACHINE = Note(Code.BUSY_MACHINE, "the machine was busy: another process used the same CPUs")

@@ -1,0 +1,132 @@
+"""Some revisions on one case in one environment, and the race between them."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchgrid.environments.repository import Revision
+from benchgrid.model.cells import Status
+from benchgrid.model.contests import Contest, Entrant
+from benchgrid.model.files import digest
+from benchgrid.model.outcomes import Failure
+from benchgrid.stats.changes import Change
+from benchgrid.stats.paired import Pair
+from benchgrid.tournament.policies import Question, Urgency, owed
+from benchgrid.tournament.race import Race
+from benchgrid.workloads.implementations import PORTABLE
+
+MOST_ROUNDS = 100
+# Where the config sets no time limit, a large or slow suite still gets the rounds that a verdict
+# needs: these for a case that is undecided, and more for one that looks slower.
+_SURE_ROUNDS, _SURE_ROUNDS_OF_A_SUSPECT = 5, 12
+# One of these may be the machine's doing.
+_ACCIDENTS = (Status.TIMEOUT, Status.OUT_OF_MEMORY, Status.CRASHED)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What stays the same while the revision changes."""
+
+    contest: Contest
+    entrant: Entrant
+    # A hash of what its ratios depend on, which the machine is not.
+    key: str
+    # As much as it takes to tell it from the others.
+    name: str
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        case, entrant = self.contest.task.case, self.entrant
+        return {
+            "workload": case.workload,
+            "params": json.dumps(case.params, sort_keys=True),
+            "phase": case.phase,
+            "environment": entrant.environment,
+            "device": entrant.device,
+            "dtype": self.contest.dtype,
+            "threads": self.contest.threads,
+            "implementation": entrant.variant.name or PORTABLE,
+        }
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Revisions go by their places. The first that can run the case gives the right answer."""
+
+    subject: Subject
+    revisions: Sequence[Revision]
+    # What it is raced for, by which a store can find it again.
+    purpose: str = "race"
+
+    @property
+    def key(self) -> str:
+        return f"{self.subject.key}.{self.purpose}.{digest([one.key for one in self.revisions])}"
+
+
+def entrant_key(revision: Revision, place: int) -> str:
+    """It names the commit, so that stored rounds say whose they are."""
+    return f"{place}-{revision.commit}-{revision.changes}"
+
+
+def commit_of(key: str) -> str:
+    return key.split("-")[1]
+
+
+class Match:
+    def __init__(self, entry: Entry, race: Race) -> None:
+        self.subject, self.revisions, self.race = entry.subject, entry.revisions, race
+        self._entrants = race.contest.entrants
+
+    @property
+    def failures(self) -> dict[int, Failure]:
+        """By place."""
+        found = enumerate(map(self.race.failure_of, self._entrants))
+        return {place: failure for place, failure in found if failure}
+
+    def pair(self, place: int = 1, over: int = 0) -> Pair:
+        return self.race.pair(self._entrants[place], self._entrants[over])
+
+    def change(self, cases: int = 1, place: int = 1, over: int = 0) -> Change:
+        return Change.of(self.pair(place, over), cases, self.race.rules.resolution)
+
+    def time_s(self, place: int) -> float:
+        is_ok = place not in self.failures
+        return self.race.field.times[self._entrants[place].key] if is_ok else math.nan
+
+    def first_round(self) -> list[Question]:
+        """The policy that only finds out who can run the case."""
+        starters = self.race.contest.starters
+        return [Question(starters, Urgency.OWED)] if starters and not self.race.rounds else []
+
+    def second_try(self) -> list[Question]:
+        """The first revision is the yardstick, so one accident must not take it out of the race."""
+        last = [one.status for one in self.race.outcomes_of(self._entrants[0])[-2:]]
+        if last and last[-1] in _ACCIDENTS and last[:-1] in ([], [Status.OK]):
+            return [Question([self._entrants[0], *self.race.survivors], Urgency.OWED)]
+        return []
+
+    def until(self, is_known: Callable[[], bool], most_rounds: int = MOST_ROUNDS) -> list[Question]:
+        """The policy that races them all, whatever the time, until that is known or one fails."""
+        if not self.race.rounds or self.failures:
+            return self.first_round() or self.second_try()
+        if (questions := owed(self.race)) or self.race.rules.rounds:
+            return questions
+        is_over = len(self.race.rounds) >= most_rounds or is_known()
+        return [] if is_over else [Question(self._entrants, Urgency.OWED)]
+
+    def within_time(
+        self, is_known: Callable[[], bool], suspect_from: float, has_time_limit: bool
+    ) -> list[Question]:
+        """The same, as far as time goes, of which a pair that looks slower has the first choice."""
+        questions = self.until(is_known)
+        if not questions or self.failures or owed(self.race):
+            return questions
+        is_suspect = self.pair().estimate().ratio >= suspect_from
+        sure = _SURE_ROUNDS_OF_A_SUSPECT if is_suspect else _SURE_ROUNDS
+        if len(self.race.rounds) < sure and not has_time_limit:
+            return questions
+        return [Question(self._entrants, Urgency.VERDICT if is_suspect else Urgency.DETAIL, sure)]

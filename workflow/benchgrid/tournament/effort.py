@@ -1,0 +1,106 @@
+"""Where the time goes: which questions get a round, and how long each entrant's turns are."""
+
+from __future__ import annotations
+
+import math
+import random
+import statistics
+from typing import Mapping, Sequence
+
+from benchgrid.measure.turns import Effort, turn_seconds
+from benchgrid.model.contests import Entrant
+from benchgrid.model.outcomes import Outcome
+from benchgrid.stats.paired import is_uneven
+from benchgrid.stats.sequence import FEWEST_ROUNDS
+from benchgrid.tournament.policies import Question, Urgency
+from benchgrid.tournament.race import Race
+
+# The most that a cell's turns take in one round, as a multiple of `budget_s`.
+_MOST_BUDGETS = 16
+# Where a turn costs as much as setting up, this many heats a round decide a contest soonest.
+_HEATS_AT_PAR = 3.2
+# A round must hold many of an entrant's own slow calls, so its turns take this many times as long.
+_UNEVEN_STRETCH = 4
+
+
+def affordable(
+    questions: Mapping[Race, Sequence[Question]], left_s: float, importing_s: float
+) -> dict[Race, list[Entrant]]:
+    """Who is in each race's next round: the most urgent and cheapest first, as far as time goes.
+
+    `importing_s` is what starting new workers costs each cell.
+    """
+    round_s = {
+        (race, entrant.key): _round_s(race.latest.get(entrant.key)) + importing_s
+        for race in questions
+        for entrant in race.contest.starters
+    }
+    planned = dict.fromkeys(round_s, 0)
+
+    def cost_s(race: Race, question: Question, rounds: int) -> float:
+        cells = [(race, entrant.key) for entrant in question.entrants]
+        return sum(round_s[cell] * max(rounds - planned[cell], 0) for cell in cells)
+
+    ranked = sorted(
+        ((race, one) for race, its in questions.items() for one in its),
+        key=lambda asked: (asked[1].urgency, cost_s(asked[0], asked[1], asked[1].rounds)),
+    )
+    # The guesses are rough, so when none fits, the time that is left goes round by round.
+    for most_rounds in (math.inf, 1):
+        for race, question in ranked:
+            rounds = int(min(question.rounds, most_rounds))
+            its_s = cost_s(race, question, rounds)
+            if question.urgency is Urgency.OWED or its_s < left_s:
+                left_s -= its_s
+                for entrant in question.entrants:
+                    planned[race, entrant.key] = max(planned[race, entrant.key], rounds)
+        if any(planned.values()):
+            break
+    fields = {
+        race: [one for one in race.contest.starters if planned[race, one.key]] for race in questions
+    }
+    return {race: field for race, field in fields.items() if field}
+
+
+def _round_s(last: Outcome | None) -> float:
+    return last.set_up_s + last.turns_s if last else 0.0
+
+
+def efforts(
+    race: Race, field: Sequence[Entrant], has_time: bool, importing_s: float
+) -> dict[str, Effort]:
+    """By entrant, for the race's next round."""
+    rules = race.rules
+    earlier = {one.key: [its for its in race.outcomes_of(one) if its.turns] for one in field}
+    budget_s = rules.budget_s
+    if not rules.rounds and min(map(len, earlier.values())) >= FEWEST_ROUNDS:
+        budget_s = _best_budget_s([its[-1] for its in earlier.values()], race, importing_s)
+
+    def effort(entrant: Entrant) -> Effort:
+        its = earlier[entrant.key]
+        has_slow_calls = is_uneven(its)
+        is_plain = bool(rules.rounds) or not its
+        timed = next((one for one in its if one.first_call_s), None)
+        may_compile = not timed or (timed.first_call_s or 0) > 0.05 + 3 * timed.median_s
+        # A GPU's first call picks kernels by timing them, so it never reuses what it compiled.
+        is_fresh = is_plain or entrant.device != "cpu" or (has_time and not timed)
+        return Effort(
+            budget_s,
+            stretch=_UNEVEN_STRETCH if has_slow_calls else 1,
+            # Or every process would meet its slow calls at the same places, and count them alike.
+            lead_in=random.random() / _UNEVEN_STRETCH if has_slow_calls else 0,
+            details=is_plain or (has_time and len(its) < FEWEST_ROUNDS),
+            times_first_call=is_fresh or not may_compile,
+            may_compile=may_compile,
+        )
+
+    return {entrant.key: effort(entrant) for entrant in field}
+
+
+def _best_budget_s(last: Sequence[Outcome], race: Race, importing_s: float) -> float:
+    """Noise falls with heats and with rounds. The best mix goes by the root of what each costs."""
+    rules = race.rules
+    set_up_s = statistics.fmean(one.set_up_s - (one.first_call_s or 0) for one in last)
+    turn_s = statistics.fmean(turn_seconds(one.median_s, rules.budget_s) for one in last)
+    best_s = _HEATS_AT_PAR * math.sqrt(max(importing_s + set_up_s, 0) * turn_s)
+    return max(rules.budget_s, min(best_s, _MOST_BUDGETS * rules.budget_s, rules.timeout_s / 10))
