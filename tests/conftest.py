@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from benchgrid.worker import system
-from tests.support import Bench, Run
+from tests.support import Bench, Run, require_program
 
 # Thousands of processes would each compile benchgrid anew, and some of them pandas.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -34,6 +34,11 @@ def pytest_collection_modifyitems(items):
         return item.get_closest_marker("quick") is not None, place
 
     items.sort(key=rank)
+
+
+def pytest_runtest_setup(item):
+    if "pytorch-compile" in item.name:
+        require_program("g++")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,12 @@ EVERY_RECIPE_BUILDS_HERE = sys.platform == "linux" and os.uname().machine == "x8
 WITH_CONDA = ("--use-conda", "--conda-prefix", CONDA_PREFIX)
 CPU_BACKENDS = [name for name, spec in all_backends().items() if "cpu" in spec.recipes]
 CPU_BACKENDS.remove("onnxruntime")  # it runs only PyTorch modules
+
+
+def require_program(name):
+    """Skip the test without a program that scripts/bootstrap does not install. CI has them all."""
+    if not shutil.which(name) and not os.environ.get("CI"):
+        pytest.skip(f"{name} is not installed")
 
 
 def environment_folder(recipe):

@@ -43,7 +43,9 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def write(**scripts):
-        for name, script in {"python": "exit 1", "sinfo": "exit 1", **scripts}.items():
+        # Snakemake's Slurm plugin refuses to load where there is `sinfo` and no `squeue`.
+        failing = dict.fromkeys(["python", "sinfo", "squeue", "sacct"], "exit 1")
+        for name, script in {**failing, **scripts}.items():
             (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
             (tmp_path / name).chmod(0o755)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -140,7 +141,8 @@ cp -a "$folder/results" "$folder/kept"
 
 
 def test_a_full_disk_gets_one_message_and_loses_nothing(stalling):
-    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode:
+    probe = ["unshare", "--map-root-user", "--mount", "true"]
+    if not shutil.which("unshare") or subprocess.run(probe).returncode:
         pytest.skip("a small disk cannot be mounted here")
     results = stalling.folder / "results"
     results.mkdir()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import run_command
+from tests.support import require_program, run_command
 
 
 @pytest.fixture
@@ -19,5 +19,6 @@ def driver(tmp_path_factory):
         tmp_path_factory.mktemp("driver"),
         Path(__file__).with_name("doubles") / "cuda.c",
     )
+    require_program("gcc")
     run_command(["gcc", "-shared", "-fPIC", "-o", folder / "libcuda.so.1", source])
     return {"LD_LIBRARY_PATH": str(folder)}

@@ -8,7 +8,7 @@ import pytest
 from benchgrid.model.cells import Case, Status
 from benchgrid.model.locations import PACKAGE
 from tests.gpu.test_honest_times import MATMUL
-from tests.support import environment_folder, run_command
+from tests.support import environment_folder, require_program, run_command
 
 
 def in_environment(recipe, code, **variables):
@@ -37,6 +37,7 @@ def test_tensorflow_finds_the_wheels_cusolver_and_makes_no_copy(tmp_path):
     folder = tmp_path / "nvidia" / "cusolver" / "lib"
     folder.mkdir(parents=True)
     name = "libcusolver.so.11"
+    require_program("gcc")
     run_command(["gcc", "-shared", f"-Wl,-soname,{name}", "-o", folder / name, "-xc", "/dev/null"])
     code = f"""
     import ctypes

@@ -10,7 +10,7 @@ import pytest
 from benchgrid.model.records import Rules
 from benchgrid.results.rounds import combine_rounds
 from tests.gpu.test_honest_times import MATMUL, PLUGIN
-from tests.support import run_command
+from tests.support import require_program, run_command
 
 pytestmark = pytest.mark.quick
 
@@ -20,6 +20,7 @@ def measure(bench, two_gpus, tmp_path, monkeypatch):
     def measure(hot_every):
         if hot_every is not None:
             source, library = Path(__file__).with_name("doubles") / "nvml.c", tmp_path / "nvml.so"
+            require_program("gcc")
             run_command(["gcc", "-shared", "-fPIC", "-o", library, source])
             monkeypatch.setattr(pynvml, "nvmlLib", ctypes.CDLL(library))
             monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})

@@ -2,9 +2,11 @@
 
 from benchgrid.model.cells import Case, Status
 from tests.networks.frameworks import failures
+from tests.support import require_program
 
 
 def test_compiled_loops_gradients_and_networks_agree_with_the_reference(bench):
+    require_program("g++")
     cases = [
         Case("garch", {"steps": 32}),
         Case("logistic_regression", {"batch": 5, "features": 7, "classes": 3}, "train_step"),

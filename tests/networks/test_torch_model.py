@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import WITH_CONDA, Run
+from tests.support import WITH_CONDA, Run, require_program
 
 PLUGIN = str(Path(__file__).with_name("modules_plugin.py"))
 
@@ -16,6 +16,7 @@ def measured(folder, **values):
 
 @pytest.fixture(scope="module")
 def rows(tmp_path_factory):
+    require_program("g++")
     onnx = {"name": "onnxruntime", "pip": ["transformers"]}
     return measured(
         tmp_path_factory.mktemp("modules"),

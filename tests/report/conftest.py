@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from benchgrid.report.site import publish
 from tests.report.pages import raced_run, settled
+from tests.support import require_program
 
 
 @pytest.fixture(scope="package")
@@ -14,6 +15,8 @@ def browser():
     """The system's Chromium if there is one, else that of `playwright install chromium`."""
     with sync_playwright() as playwright:
         found = shutil.which("chromium") or shutil.which("chromium-browser")
+        if not found and not os.path.exists(playwright.chromium.executable_path):
+            require_program("chromium")
         chromium = playwright.chromium.launch(executable_path=found)
         yield chromium
         chromium.close()
@@ -51,8 +54,7 @@ def raced(tmp_path_factory):
 @pytest.fixture(scope="package")
 def axe(tmp_path_factory):
     """axe-core's source, from its makers' npm package."""
-    if not shutil.which("npm") and not os.environ.get("CI"):
-        pytest.skip("axe-core comes by npm, which is not installed")
+    require_program("npm")
     folder = tmp_path_factory.mktemp("axe")
     install = ["npm", "install", "--no-audit", "--ignore-scripts", "--prefix", folder]
     subprocess.run([*install, "axe-core@4.14.1"], check=True, capture_output=True, timeout=300)
