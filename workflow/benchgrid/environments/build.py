@@ -7,15 +7,14 @@ import fcntl
 import logging
 import os
 import re
-import signal
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+from benchgrid.environments.tether import tethered
 from benchgrid.model.errors import Unavailable
 from benchgrid.model.files import digest, read_json, write_json
 from benchgrid.model.locations import ROOT
+from benchgrid.model.temporary import temporary_folder
 
 
 def _note(recipe: Path, conda_prefix: Path) -> Path:
@@ -59,9 +58,9 @@ def solver_variables(recipe: Path) -> dict[str, str]:
 
 def _build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
     log.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, log.open("wb") as output:
+    with temporary_folder("conda") as scratch, log.open("wb") as output:
         command = [
-            *(sys.executable, "-m", "snakemake", "--cores", "1", "--directory", scratch),
+            *(sys.executable, "-m", "snakemake", "--cores", "1", "--directory", str(scratch)),
             *("--snakefile", str(ROOT / "workflow" / "rules" / "standalone" / "build.smk")),
             *("--use-conda", "--conda-prefix", str(conda_prefix.resolve())),
         ]
@@ -69,22 +68,11 @@ def _build(recipe: Path, conda_prefix: Path, log: Path) -> Path:
             **solver_variables(recipe),
             **os.environ,
             "BENCHGRID_RECIPE": str(recipe.resolve()),
+            "TMPDIR": str(scratch),
         }
         variables.pop("SNAKEMAKE_PROFILE", None)
-        process = subprocess.Popen(
-            command,
-            cwd=scratch,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
+        with tethered(command, cwd=scratch, env=variables, stdout=output, stderr=output) as process:
             process.wait()
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # conda too, if we were interrupted
         if process.returncode:
             raise Unavailable(f"{recipe.name} could not be built here: {_cause(log)} (log: {log})")
         return Path(Path(scratch, "folder.txt").read_text(encoding="utf-8").rstrip("\n"))

@@ -119,10 +119,12 @@ class Repository:
         return self._git("rev-parse", "--is-shallow-repository") == "true"
 
     def shallow_advice(self) -> str:
+        if not self.is_shallow():
+            return ""
         return (
             "It is a shallow clone: run `git fetch --unshallow` there, "
             "or give actions/checkout `fetch-depth: 0`."
-        ) * self.is_shallow()
+        )
 
     def working_tree(self) -> Revision:
         """HEAD itself, unless a file differs from it that git does not ignore."""
@@ -138,7 +140,7 @@ class Repository:
         (ours / "objects" / "info").mkdir(exist_ok=True)
         (ours / "objects" / "info" / "alternates").write_bytes(os.fsencode(theirs / "objects"))
         tags = self._git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (ours / "packed-refs").write_bytes(os.fsencode(tags + "\n" * bool(tags)))
+        (ours / "packed-refs").write_bytes(os.fsencode(f"{tags}\n" if tags else ""))
         if (theirs / "shallow").exists():
             shutil.copyfile(theirs / "shallow", ours / "shallow")
         if any((theirs / "objects" / "pack").glob("*.promisor")):

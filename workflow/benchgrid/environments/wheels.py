@@ -9,21 +9,22 @@ import logging
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Iterable, Mapping, Sequence
+from typing import Iterable, Iterator, Mapping, Sequence
 
 from benchgrid import launch
 from benchgrid.environments.interpreter import entering
 from benchgrid.environments.repository import Repository, Revision, without_placing
+from benchgrid.environments.tether import tethered
 from benchgrid.model.errors import Unavailable, UserError
 from benchgrid.model.files import check_disk, digest, file_digest, read_json, write_json
 from benchgrid.model.locations import RESULTS
+from benchgrid.model.temporary import temporary_folder
 
 REVISIONS = RESULTS / "revisions"
 _COMPILING = ("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "LDFLAGS", "RUSTFLAGS")
@@ -89,8 +90,7 @@ class Wheels:
             if not old.name.endswith("0" * 20):  # an earlier state of the working tree
                 shutil.rmtree(old, ignore_errors=True)
         shutil.rmtree(home, ignore_errors=True)
-        scratch_folder = tempfile.TemporaryDirectory(prefix="benchgrid-build-")
-        with scratch_folder as scratch, warnings.catch_warnings():
+        with temporary_folder("wheel") as scratch, _as_tempdir(scratch), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the backend's, about old commits that none can change
             source = Path(scratch, "source", self._repository.subfolder)
 
@@ -173,23 +173,22 @@ class Wheels:
     ) -> None:
         variables = {**self._variables, **(more or {})}
         variables.pop("PYTHONPATH", None)
-        with self._log.open("ab") as output:
-            process = subprocess.Popen(
-                command,
-                cwd=cwd or self._log.parent,
-                env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            try:
-                if process.wait():
+        with temporary_folder("step") as scratch, self._log.open("ab") as output:
+            variables["TMPDIR"] = str(scratch)
+            folder = cwd or self._log.parent
+            with tethered(command, cwd=folder, env=variables, stdout=output, stderr=output) as step:
+                if step.wait():
                     raise _Failed
-            finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)  # compilers too, if we were interrupted
-                process.wait()
+
+
+@contextlib.contextmanager
+def _as_tempdir(folder: Path) -> Iterator[None]:
+    """`build` makes a temporary folder for each hook, and has no argument that says where."""
+    before, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
 
 
 def _canonical(requirement: str) -> str:

@@ -10,10 +10,12 @@ import tempfile
 from typing import Iterator
 
 from benchgrid.model.errors import UserError
+from benchgrid.model.temporary import remove_abandoned_folders
 
 
 def claim_run_folder() -> None:
     """Hold the working directory until this process ends."""
+    remove_abandoned_folders()
     try:
         fcntl.flock(os.open(".", os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
