@@ -11,6 +11,7 @@ from benchgrid import plugins as _plugins
 from benchgrid.backends.base import Backend, Call
 from benchgrid.backends.catalog import backend
 from benchgrid.model.errors import Unavailable, Unsupported
+from benchgrid.model.platforms import require_unix as _require_unix
 from benchgrid.namespace import Namespace
 from benchgrid.workloads.array import workload
 from benchgrid.workloads.implementations import implementation
@@ -47,5 +48,6 @@ def __getattr__(name: str) -> Any:
     if name == "race" and _plugins.loading():
         return importlib.import_module("benchgrid.callables.declared").race
     if name in _ON_DEMAND:
+        _require_unix()
         return getattr(importlib.import_module(f"benchgrid.{_ON_DEMAND[name]}"), name)
     raise AttributeError(f"module 'benchgrid' has no attribute {name!r}")

@@ -10,10 +10,18 @@ from typing import Sequence
 
 from benchgrid import __version__, commands, plugins
 from benchgrid.execute.exits import explained
+from benchgrid.model.platforms import require_unix
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv)
+    with explained():
+        require_unix()
+        arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+        return int(arguments.command.run(arguments))
+    return 0  # the reader of our output has left
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="benchgrid",
         description="Which framework and device is fastest for your computation, at your size, "
@@ -42,6 +50,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.passed_on = argv[1:]
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
-    with explained():
-        return int(arguments.command.run(arguments))
-    return 0  # the reader of our output has left
+    return arguments

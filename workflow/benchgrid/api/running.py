@@ -6,14 +6,16 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchgrid.api.result import Result, load
+from benchgrid.environments.tether import tethered
 from benchgrid.model.errors import UserError
 from benchgrid.model.locations import ROOT
+from benchgrid.model.temporary import temporary_folder
+from benchgrid.model.writable import require_writable_run
 from benchgrid.plan.config import load_config, plain
 
 
@@ -25,8 +27,9 @@ def run(
     flags: Sequence[str] = (),
 ) -> Result:
     """Measure, as `benchgrid run` does. `flags` are further ones for Snakemake."""
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, "config.json")
+    require_writable_run(Path(directory).expanduser())
+    with temporary_folder("run") as scratch:
+        file = scratch / "config.json"
         if isinstance(config, Mapping):
             file.write_text(json.dumps(dict(config), default=plain), encoding="utf-8")
         else:
@@ -34,14 +37,18 @@ def run(
         load_config([file])
         command = [sys.executable, "-m", "snakemake", "--cores", "all"]
         command += ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(file)]
-        command += ["--directory", str(Path(directory).expanduser()), *["--use-conda"] * use_conda]
-        # Its table of winners is left out, since the result prints as that.
-        pipes: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        with subprocess.Popen([*command, *flags], text=True, **pipes) as process:
+        command += ["--directory", str(Path(directory).expanduser())]
+        if use_conda:
+            command.append("--use-conda")
+        # Its table of winners is left out, since the result prints as that. If we end first,
+        # SIGTERM lets it cancel its cluster jobs.
+        options: dict[str, Any] = {"stderr": subprocess.PIPE, "text": True}
+        with tethered([*command, *flags], gently=True, **options) as process:
             lines = []
             for line in process.stderr or ():
                 print(line, end="", file=sys.stderr)
                 lines.append(line)
+            process.wait()
     if process.returncode:
         raise UserError(f"The run failed. It ended with:\n{''.join(lines[-5:])}")
     return load(directory)

@@ -16,8 +16,12 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from pathlib import Path
 
+from benchgrid.model.errors import UserError
 from benchgrid.model.locations import ROOT
+from benchgrid.model.writable import require_writable_run
+from benchgrid.plan.yaml_limits import fault_in_flags
 
 PASSES_ARGUMENTS_ON = True
 _SHIPPED_PROFILES = ROOT / "workflow" / "profiles"
@@ -26,7 +30,9 @@ _SHIPPED_PROFILES = ROOT / "workflow" / "profiles"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # Listed for --help: Snakemake reads them.
     parser.add_argument("--configfile", metavar="FILE", help="what to measure")
-    parser.add_argument("--directory", metavar="DIR", help="where results/ and reports/ go")
+    parser.add_argument(
+        "--directory", "-d", metavar="DIR", default=".", help="where results/ and reports/ go"
+    )
     parser.add_argument("--use-conda", action="store_true", help="build the environments")
     parser.add_argument("--conda-prefix", metavar="DIR", help="keep them here, for several runs")
     parser.add_argument("--profile", help="a profile's folder, or a shipped one: slurm, generic")
@@ -36,6 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     flags, profile = list(arguments.passed_on), arguments.profile
+    # Snakemake reads the config and writes its log before the Snakefile can refuse either.
+    if fault := fault_in_flags(flags):
+        raise UserError(fault)
+    require_writable_run(Path(arguments.directory).expanduser())
     if profile and not os.path.exists(profile) and (_SHIPPED_PROFILES / profile).is_dir():
         shipped = _SHIPPED_PROFILES / profile
         if "--profile" in flags:

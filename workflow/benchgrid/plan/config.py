@@ -17,10 +17,11 @@ from ruamel.yaml.error import YAMLError
 
 from benchgrid.model.errors import UserError, did_you_mean
 from benchgrid.model.locations import CONFIG_SCHEMA, DEFAULT_CONFIG
+from benchgrid.model.writable import require_writable_run
+from benchgrid.plan.yaml_limits import fault_in_file
 
 # Used when no file is named. `benchgrid init` writes it.
 FOLDERS_OWN_CONFIG = Path("config.yaml")
-MOST_CONFIG_BYTES = 2 * 2**20
 _LISTS = ("environments", "devices", "dtypes", "threads", "plugins", "offline_runs")
 _WORD_KEYS = ("rounds", "implementations", "gpu_cache")
 _WORDS = ("auto", "all", "best", "warm", "cold")
@@ -65,9 +66,9 @@ class Config:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    if fault := fault_in_file(path):
+        raise UserError(fault)
     try:
-        if path.stat().st_size > MOST_CONFIG_BYTES:
-            raise UserError(f"{path}: a config may hold 2 MiB at most. Is this the right file?")
         values = YAML(typ="safe").load(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. Name a config file.") from error
@@ -126,6 +127,7 @@ def load_config(
 def enter_run(directory: Path, file: Path | None) -> Config:
     """Move into the run's folder, as Snakemake does, and read its config."""
     started_in = Path.cwd()
+    require_writable_run(directory)
     directory.mkdir(parents=True, exist_ok=True)
     if os.environ.get("PYTHONPATH"):  # workers start in the run's folder
         paths = os.environ["PYTHONPATH"].split(os.pathsep)

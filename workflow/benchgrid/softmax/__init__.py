@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from benchgrid.model.platforms import require_unix
+
 # Imported on demand, since a worker that loads the planner's workloads has only NumPy.
 _HOMES = {
     "SplitPlan": "optimise",
@@ -21,6 +23,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require_unix()
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
