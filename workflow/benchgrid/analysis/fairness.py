@@ -39,8 +39,8 @@ def _inherited(machines: pd.DataFrame) -> Iterator[str]:
     }
     if settings:
         yield (
-            f"The run inherited {listed(list(settings), 6)} from its shell, which tunes some "
-            "libraries and not others. Unset that, or set it under an environment's `variables`."
+            f"The run inherited {listed(list(settings), 6)} from its shell, which may not "
+            "affect all rivals alike. Unset that, or set it under an environment's `variables`."
         )
 
 
@@ -76,7 +76,7 @@ def _past_the_roof(ok: pd.DataFrame, machines: pd.DataFrame) -> Iterator[str]:
     )
     rows = rows.dropna(subset="over").sort_values("over", ascending=False)
     for row in rows.head(1).itertuples():
-        others = f" So did {counted(len(rows) - 1, 'other cell')}." * (len(rows) > 1)
+        others = f" So did {counted(len(rows) - 1, 'other cell')}." if len(rows) > 1 else ""
         yield (
             f"{row.contender} ran {row.workload} ({row.case}) {units.ratio(row.over)} as fast as "
             f"this machine's measured roofline allows.{others} It does less work than its rivals, "

@@ -32,6 +32,7 @@ from benchgrid.plan.plan import Plan
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.shards import due_contests, make_shards
 from benchgrid.plan.store import Store
+from benchgrid.plan.weights import with_weights_in_keys
 
 _BUILD_S, _GATHER_AND_REPORT_S = 35, 10
 _log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ def survey(
         else:
             everything = True
     installations = find_installations(plan, site, usable_device_kinds(plan, nodes), built_folder)
+    plan = with_weights_in_keys(plan, site, installations, more_will_be_built=True)
     schedule = Schedule(plan, site, nodes, installations, _sources(plan))
     due = due_contests(schedule, Store(), everything)
     is_same = last and dataclasses.replace(last, attempt="", shards={}) == schedule
@@ -135,7 +137,8 @@ def install(schedule: Schedule, nodes: dict[str, Machine]) -> Schedule:
     for name, by_kind in installations.items():
         for failure in filter(None, {one.failure for one in by_kind.values()}):
             _log.warning("%s is unavailable: %s", name, failure)
-    schedule = dataclasses.replace(schedule, nodes=nodes, installations=installations)
+    plan = with_weights_in_keys(plan, site, installations)
+    schedule = dataclasses.replace(schedule, plan=plan, nodes=nodes, installations=installations)
     write_record(Attempt(schedule.attempt).schedule, schedule)
     return schedule
 

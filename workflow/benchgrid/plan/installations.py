@@ -41,7 +41,7 @@ class Installation:
     failure: str | None = None
     # Whether a build is still to come, or has failed and so is tried again by the next run.
     unbuilt: bool = False
-    # What lays the project's working tree over it.
+    # What lays the project's working tree over it, and what activation makes of inherited values.
     variables: dict[str, str] = field(default_factory=dict)
 
 
@@ -61,7 +61,8 @@ def find_installations(
         if modules is None:
             # No result has these packages, so all are due. The timed job sees which really are.
             return Installation(found.folder, "a working tree that is not built")
-        return dataclasses.replace(found, variables=project_variables(modules, wheels))
+        variables = {**found.variables, **project_variables(modules, wheels)}
+        return dataclasses.replace(found, variables=variables)
 
     return {
         name: {kind: with_project([name, kind], found) for kind, found in by_kind.items()}
@@ -99,7 +100,11 @@ def find_environments(
                 failure=f"{environment.backend.name} has no package to install. "
                 "Name an environment of your own that holds it, with `conda:`"
             )
-        return installed(conda, pythonpath)
+        found = installed(conda, pythonpath)
+        # Activation may extend an inherited LD_LIBRARY_PATH, and the worker must get all of it.
+        activated = entering(Path(found.folder)) if found.folder else {}
+        changed = {name: new for name in environment.inherited if (new := activated.get(name))}
+        return dataclasses.replace(found, variables=changed)
 
     return {
         one.name: {kind: find(one, kind) for kind in sorted(device_kinds) if kind in one.conda}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import os
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Mapping
 
@@ -17,12 +17,15 @@ from benchgrid.model.files import digest, file_digest
 from benchgrid.model.locations import PACKAGE, RECIPES
 from benchgrid.model.records import Rules, Task
 from benchgrid.plan import grids
+from benchgrid.plan.ambient import ambient_variables as ambient_variables
 from benchgrid.plan.config import Config
+from benchgrid.plan.import_reads import watching_reads
 from benchgrid.plan.project import find_project, likely_modules
 from benchgrid.plan.recipes import with_pip
 from benchgrid.plan.sources import Sources
 from benchgrid.plan.user_data import prepare_data
 from benchgrid.plan.variants import Offered, offered_variants
+from benchgrid.plan.yaml_limits import fault_in_file
 from benchgrid.stand_ins import NeedsProject, standing_in
 from benchgrid.workloads.base import Work, Workload, all_workloads
 
@@ -32,17 +35,6 @@ _MEASURING_CODE = [
     "benchgrid.worker.cell",
     "benchgrid.worker.reference_service",
 ]
-# The caller's variables that are known to change a framework's speed or precision. They reach the
-# workers, and so are recorded. A list of names, since a prefix such as TF_ also matches secrets.
-_AMBIENT_VARIABLES = (
-    *("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS"),
-    *("MKL_THREADING_LAYER", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY", "OMP_THREAD_LIMIT"),
-    *("KMP_AFFINITY", "KMP_BLOCKTIME", "GOMP_SPINCOUNT", "ONEDNN_MAX_CPU_ISA", "XLA_FLAGS"),
-    *("NPY_DISABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY", "TF_ENABLE_ONEDNN_OPTS", "TF_XLA_FLAGS"),
-    *("NUMBA_THREADING_LAYER", "NUMBA_DISABLE_JIT", "NUMBA_ENABLE_CUDASIM", "JAX_DISABLE_JIT"),
-    *("MXNET_ENGINE_TYPE", "MXNET_MKLDNN_ENABLED", "NVIDIA_TF32_OVERRIDE", "CUDA_LAUNCH_BLOCKING"),
-    "LD_PRELOAD",
-)
 
 
 @dataclass(frozen=True)
@@ -72,6 +64,8 @@ class Plan:
     offered: list[Offered]
     version: str = __version__
     project: str | None = None
+    # The places of the tasks whose keys do not yet cover their model's weights.
+    awaiting_weights: list[int] = field(default_factory=list)
 
     @property
     def rules(self) -> Rules:
@@ -103,7 +97,7 @@ def make_plan(config: Config) -> Plan:
     sources = Sources(likely_modules(project, plugin_files))
     offered = offered_variants(config, plugin_files, workloads, backends, sources)
     trials = {workload.kind: workload.trial_module for workload in chosen}
-    environments = _environments(config, backends, sources, trials)
+    environments = _environments(config, backends, sources, trials, plugin_files)
     devices = _unique({"gpu": "gpu:0", "cpu:0": "cpu"}.get(d, d) for d in config.values["devices"])
     known = {key for workload in workloads.values() for key in workload.data}
     data = prepare_data(config, known, {key for workload in chosen for key in workload.data})
@@ -142,11 +136,8 @@ def make_plan(config: Config) -> Plan:
         {str(path): its_digest for path, its_digest in files.items()},
         offered,
         project=project,
+        awaiting_weights=[n for n, one in enumerate(cases.values()) if one.kind == "torch_model"],
     )
-
-
-def ambient_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _AMBIENT_VARIABLES if name in os.environ}
 
 
 def load_plugins(config: Config) -> list[str]:
@@ -155,7 +146,8 @@ def load_plugins(config: Config) -> list[str]:
     for file in files:
         try:
             with (
-                standing_in(likely_modules(project, files)) if project else contextlib.nullcontext()
+                standing_in(likely_modules(project, files)) if project else nullcontext(),
+                watching_reads(),
             ):
                 plugins.load(file)
         except (Exception, SystemExit) as error:  # the edge of the user's own code
@@ -207,9 +199,12 @@ def _workload_code(workload: Workload, sources: Sources) -> str:
 
 
 def _environments(
-    config: Config, backends: Mapping[str, BackendSpec], sources: Sources, trials: dict[str, str]
+    config: Config,
+    backends: Mapping[str, BackendSpec],
+    sources: Sources,
+    trials: dict[str, str],
+    plugin_files: list[str],
 ) -> list[Environment]:
-    ambient = ambient_variables()
     found: dict[str, Environment] = {}
     for index, written in enumerate(config.values["environments"]):
         entry = written if isinstance(written, dict) else {"name": written}
@@ -230,8 +225,12 @@ def _environments(
         conda = _conda(config, key, backend, entry.get("conda"))
         if entry.get("pip"):
             conda = {kind: with_pip(config, key, its, entry["pip"]) for kind, its in conda.items()}
-        inherited = [one for one in ambient if one not in variables]
-        made = Environment(name, backend, conda, {**ambient, **variables}, code, inherited)
+        # A project may import anything.
+        libraries = sources.libraries([backend.source, *plugin_files], trials)
+        ambient = ambient_variables(None if "project" in config.values else libraries)
+        overridden = {*variables, *backend.variables}
+        inherited = {one: value for one, value in ambient.items() if one not in overridden}
+        made = Environment(name, backend, conda, {**inherited, **variables}, code, [*inherited])
         if found.setdefault(name, made) != made:
             raise config.error(f'{key} is named "{name}", like an earlier one. Rename one of them.')
     return list(found.values())
@@ -254,4 +253,6 @@ def _conda(
             f"{key}.conda names {path}, which is neither a .yaml recipe nor an environment's "
             "folder with bin/python in it."
         )
+    if fault := fault_in_file(path):
+        raise UserError(fault)
     return dict.fromkeys(backend.recipes, str(path))
