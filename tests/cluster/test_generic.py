@@ -63,7 +63,8 @@ def test_a_run_gets_whole_nodes_and_its_cpu_half_where_a_gpu_is_refused(run, com
         assert all(one in line for one in ("place=exclhost", ":ncpus=32", "-q fast"))
 
 
-def test_ctrl_c_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "SIGTERM"])
+def test_a_signal_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp_path, number):
     asked, cancelled = tmp_path / "asked", tmp_path / "cancelled"
     commands(qsub="echo 17.a", qstat=f"touch {asked}; sleep 3", qdel=f"echo $* >>{cancelled}")
     run.configure(workloads={"matmul": {"n": [4]}})
@@ -75,7 +76,7 @@ def test_ctrl_c_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp
         try:
             wait_until(asked.exists)
         finally:
-            driver.send_signal(signal.SIGINT)
+            driver.send_signal(number)
         assert "Traceback" not in driver.stderr.read()
     assert set(cancelled.read_text().split()) == {"17.a"}
 

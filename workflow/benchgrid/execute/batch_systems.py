@@ -20,8 +20,6 @@ from benchgrid.model.errors import UserError
 from benchgrid.model.files import read_json
 from benchgrid.model.locations import LAST_ATTEMPT, LOGS, Attempt
 
-COMMAND = "python -m benchgrid.execute.batch_systems"
-
 
 @dataclass(frozen=True)
 class BatchSystem:

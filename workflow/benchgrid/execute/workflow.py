@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import functools
 import gc
 import logging
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 from typing import Any, Mapping
 
 from benchgrid import launch
-from benchgrid.execute import attempt, batch_systems, place, slurm
+from benchgrid.execute import attempt, batch_systems, interruption, place, slurm
 from benchgrid.execute.cluster import Cluster
-from benchgrid.execute.exits import INTERRUPTED, explained
+from benchgrid.execute.exits import explained
 from benchgrid.execute.progress import show_progress
+from benchgrid.execute.snakemake_internals import Snakemake
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.model.files import read_json
 from benchgrid.model.locations import LAST_ATTEMPT, REPORTS, Attempt
 from benchgrid.model.records import read_record
+from benchgrid.model.writable import require_writable_run
 from benchgrid.plan.config import load_config
 from benchgrid.plan.installations import find_installations
 from benchgrid.plan.plan import make_plan
@@ -30,10 +30,11 @@ from benchgrid.plan.schedule import Schedule, Shard, node_of
 from benchgrid.tournament.locks import claim_run_folder
 
 # `exec`, so that a stage's parent is Snakemake itself, and it ends when Snakemake is killed.
-_LAUNCH = shlex.join([sys.executable, launch.__file__])
-STAGE = f"exec {_LAUNCH} benchgrid.execute.stages"
+STAGE = f"exec {shlex.join([sys.executable, launch.__file__, interruption.STAGES])}"
 PLACE = shlex.join([sys.executable, "-I", "-S", place.__file__])
 _log = logging.getLogger(__name__)
+# The signals, and the message for them, are left to `interruption`.
+_explained = functools.partial(explained, catch_sigterm=False, if_interrupted="")
 
 
 class Invocation:
@@ -41,44 +42,36 @@ class Invocation:
 
     def __init__(self, workflow: Any, values: Mapping[str, Any]) -> None:
         gc.freeze()  # each full collection would go through all that Snakemake has imported
-        self.workflow = workflow
+        self._snakemake = snakemake = Snakemake(workflow)
         self.cluster = Cluster({}, 0)
-        if not workflow.is_main_process:
+        if not snakemake.is_main_process:
             return
-        with explained(catch_sigterm=False):
-            files = [Path(str(file)) for file in workflow.configfiles]
-            self._plan = make_plan(load_config(files, values, Path(workflow.workdir_init)))
-        usual = dict(workflow.resource_settings.default_resources or {}).get("slurm_partition")
-        partition = getattr(usual, "raw", usual)
+        interruption.stop_on_signals()
+        with _explained():
+            require_writable_run()
+            config = load_config(snakemake.config_files, values, snakemake.started_in)
+            self._plan = make_plan(config)
         self.cluster = Cluster(
-            self._plan.config["cluster"],
-            self._plan.gpu_count,
-            partition.strip("'\"") if isinstance(partition, str) else None,
+            self._plan.config["cluster"], self._plan.gpu_count, snakemake.default_partition
         )
-        # What --conda-create-envs-only calls. Ours are in no `conda:` directive, since one that
-        # failed to build would end the run.
-        workflow.conda_create_envs = functools.partial(self._build, workflow.conda_create_envs)
+        # Ours are in no `conda:` directive, since one that failed to build would end the run.
+        snakemake.before_creating_environments(self._build)
 
     @functools.cached_property
     def schedule(self) -> Schedule:
         """Decided on first use, since Snakemake chooses its executor after reading the rules."""
-        workflow, settings = self.workflow, self.workflow.dag_settings
-        if not workflow.is_main_process:
+        snakemake, is_forced = self._snakemake, self._snakemake.forces
+        if not snakemake.is_main_process:
             return read_record(Attempt(read_json(LAST_ATTEMPT)).plan, Schedule)  # type: ignore[return-value]
-        executing = workflow.executor_plugin is not None and not workflow.dryrun
-        site = attempt.find_site(self._conda_prefix(), workflow.non_local_exec)
-
-        def is_forced(*rules: str) -> bool:
-            # As a module, its rules' names have a prefix.
-            return settings.forceall or any(str(one).endswith(rules) for one in settings.forcerun)
-
-        with explained(catch_sigterm=False):
+        executing = snakemake.is_executing
+        site = attempt.find_site(snakemake.conda_prefix, snakemake.is_on_cluster)
+        with _explained():
             if executing:
                 claim_run_folder()
             kinds = self._node_kinds(site.on_cluster and self._cluster_has_gpus())
             everything = is_forced("machine", "schedule_jobs", "measure_on_cpu", "measure_on_gpu")
             schedule, is_new = attempt.survey(self._plan, site, kinds, everything)
-            if workflow.dryrun:
+            if snakemake.is_dry_run:
                 _log.warning("%s", attempt.forecast(schedule, is_new))
             elif executing and is_new:
                 attempt.begin(schedule, [n for n in schedule.nodes if is_forced(f"measure_on_{n}")])
@@ -87,18 +80,8 @@ class Invocation:
         if executing:
             show_progress(schedule)
             if not site.on_cluster:
-                self._lift_rate_limit()
-            if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
-                with contextlib.suppress(ValueError):  # a caller's thread cannot have signals
-                    signal.signal(signal.SIGINT, _interrupt)
+                snakemake.lift_default_rate_limit()
         return schedule
-
-    def _lift_rate_limit(self) -> None:
-        """Snakemake's default never binds here, but its timer holds up the exit for a second."""
-        settings = self.workflow.scheduling_settings
-        limit = settings.max_jobs_per_timespan
-        if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-            settings.max_jobs_per_timespan = None
 
     def _cluster_has_gpus(self) -> bool:
         if not self._plan.gpu_count:
@@ -109,37 +92,26 @@ class Invocation:
 
     def _attend_to_jobs(self, name: str) -> None:
         """An executor does not cancel the jobs whose status it is asking for, so we do."""
-        settings = self.workflow.executor_settings
-        cancel = functools.partial(slurm.cancel_jobs_of, name)
-        if batch_systems.COMMAND in (getattr(settings, "submit_cmd", None) or ""):
-            # The first `python` on the PATH need not be ours, and cancelling has no shell.
-            ours = f"{_LAUNCH} {batch_systems.__name__}"
-            for key in ("submit_cmd", "status_cmd"):
-                setattr(settings, key, getattr(settings, key).replace(batch_systems.COMMAND, ours))
-            settings.cancel_cmd = batch_systems.required().cancel
-            cancel = functools.partial(batch_systems.cancel, batch_systems.queued_in(name))
-        if not self.workflow.remote_execution_settings.immediate_submit:
-            atexit.register(cancel)
+        # For the generic profile's commands, since the first `python` on the PATH need not be ours.
+        os.environ.update(BENCHGRID_PYTHON=sys.executable, BENCHGRID_LAUNCH=launch.__file__)
+        if self._snakemake.waits_for_jobs:
+            # Each finds no job under the other's kind of scheduler.
+            atexit.register(slurm.cancel_jobs_of, name)
+            atexit.register(batch_systems.cancel, batch_systems.queued_in(name))
 
     def _node_kinds(self, has_gpus: object) -> list[str]:
         return sorted(set(map(node_of, self._plan.devices))) if has_gpus else ["cpu"]
 
-    def _conda_prefix(self) -> Path | None:
-        settings = self.workflow.deployment_settings
-        if "conda" not in {method.name.lower() for method in settings.deployment_method}:
-            return None
-        return Path(os.path.expanduser(settings.conda_prefix or ".snakemake/conda"))
-
-    def _build(self, build_the_rest: Any) -> None:
+    def _build(self) -> None:
         has_gpus = this_machine().gpus or (self.cluster.is_in_reach() and self._cluster_has_gpus())
-        with explained(catch_sigterm=False):
-            site, kinds = attempt.find_site(self._conda_prefix()), self._node_kinds(has_gpus)
+        with _explained():
+            site = attempt.find_site(self._snakemake.conda_prefix)
+            kinds = self._node_kinds(has_gpus)
             found = find_installations(self._plan, site, kinds, attempt.build_recipe)
         for name, by_kind in found.items():
             for kind, one in by_kind.items():
                 state = f"unavailable: {one.failure}" if one.failure else "ready"
                 _log.warning("%s (%s) is %s", name, kind, state)
-        build_the_rest()
 
     def made(self, folder: Path) -> list[str]:
         """The list of new files that wait for their place, and a file that each attempt renews."""
@@ -156,7 +128,7 @@ class Invocation:
 
     def whole_machine(self, wildcards: Any) -> int:
         """All of Snakemake's cores, so that it starts nothing else. Clusters use resources."""
-        return 1 if self.workflow.non_local_exec else int(self.workflow.cores)
+        return 1 if self._snakemake.is_on_cluster else self._snakemake.cores
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
         shard, probed = self._shard_and_node(wildcards)
@@ -174,15 +146,9 @@ class Invocation:
     def print_winners(self) -> None:
         winners = Attempt(self.schedule.attempt).folder / "winners.txt"
         if winners.exists():
-            with explained(catch_sigterm=False):
+            with _explained():
                 print(f"\n{winners.read_text(encoding='utf-8')}")
                 print(f"\nReport: {(REPORTS / 'index.html').resolve()}")
-
-
-def _interrupt(*_: object) -> None:
-    atexit.unregister(_log.error)
-    atexit.register(_log.error, INTERRUPTED)  # after all that Snakemake has to say
-    raise KeyboardInterrupt
 
 
 def driver_environment(wildcards: Any) -> None:
