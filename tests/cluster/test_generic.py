@@ -43,7 +43,9 @@ def commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def write(**scripts):
-        for name, script in {"python": "exit 1", "sinfo": "exit 1", **scripts}.items():
+        # Snakemake's Slurm plugin refuses to load where there is `sinfo` and no `squeue`.
+        failing = dict.fromkeys(["python", "sinfo", "squeue", "sacct"], "exit 1")
+        for name, script in {**failing, **scripts}.items():
             (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
             (tmp_path / name).chmod(0o755)
 
@@ -61,7 +63,8 @@ def test_a_run_gets_whole_nodes_and_its_cpu_half_where_a_gpu_is_refused(run, com
         assert all(one in line for one in ("place=exclhost", ":ncpus=32", "-q fast"))
 
 
-def test_ctrl_c_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "SIGTERM"])
+def test_a_signal_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp_path, number):
     asked, cancelled = tmp_path / "asked", tmp_path / "cancelled"
     commands(qsub="echo 17.a", qstat=f"touch {asked}; sleep 3", qdel=f"echo $* >>{cancelled}")
     run.configure(workloads={"matmul": {"n": [4]}})
@@ -73,7 +76,7 @@ def test_ctrl_c_cancels_a_job_whose_status_is_being_asked_for(run, commands, tmp
         try:
             wait_until(asked.exists)
         finally:
-            driver.send_signal(signal.SIGINT)
+            driver.send_signal(number)
         assert "Traceback" not in driver.stderr.read()
     assert set(cancelled.read_text().split()) == {"17.a"}
 
