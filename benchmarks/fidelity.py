@@ -8,11 +8,9 @@ import tempfile
 from pathlib import Path
 
 from benchgrid.backends.catalog import all_backends
-from benchgrid.tournament.race import Race
 from benchgrid.model.cells import Case, Status
 from benchgrid.model.contests import Entrant, Rules, Variant
-from benchgrid.model.outcomes import Round
-from benchgrid.results.rounds import estimate
+from benchgrid.tournament.race import Race
 from tests.support import CPU_BACKENDS, Bench
 
 CASES = {

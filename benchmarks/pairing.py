@@ -20,9 +20,9 @@ import pandas as pd
 
 from benchgrid.measure import processes
 from benchgrid.measure.cells import Cell
-from benchgrid.measure.turns import Effort
 from benchgrid.measure.first_calls import FirstCalls
 from benchgrid.measure.references import make_references
+from benchgrid.measure.turns import Effort
 from benchgrid.model.cells import Case
 from benchgrid.model.contests import Contest, Rules
 from benchgrid.plan.config import load_config

@@ -23,8 +23,8 @@ from benchgrid.plan import stored
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.schedule import Schedule
-from benchgrid.tournament.store import Store
 from benchgrid.results.runs import gather_into
+from benchgrid.tournament.store import Store
 from tests.support import Run
 
 ENVIRONMENTS = [{"name": f"copy{number}", "backend": "numpy"} for number in range(10)]

@@ -45,7 +45,9 @@ def decided_among(run: Run, environments: list[str]) -> float:
         for side in SIDES
     )
     pairs = run.table("pairs").merge(faster.drop_duplicates(CONTEST_COLUMNS)).merge(slower)
-    is_known = pairs.assign(known=pairs["standing"] != "undecided").groupby(CONTEST_COLUMNS)["known"]
+    is_known = pairs.assign(known=pairs["standing"] != "undecided").groupby(CONTEST_COLUMNS)[
+        "known"
+    ]
     return is_known.all().mean()
 
 
@@ -71,7 +73,9 @@ def main() -> None:
     print(f"With only {', '.join(SUBSET)} chosen, {decided_among(run, SUBSET):.1%} are.")
     sharp = (opposed["margin_high"] / opposed["margin"] <= 1.1).mean()
     print(f"{sharp:.1%} of the margins are known within 10%.")
-    print(f"The fewest rounds that count for an ok cell: {run.table()['counted_rounds'].min():.0f}.")
+    print(
+        f"The fewest rounds that count for an ok cell: {run.table()['counted_rounds'].min():.0f}."
+    )
     print(f"{seconds:.0f} s and {gib:.1f} GiB; an unchanged rerun, {again:.1f} s.")
 
 

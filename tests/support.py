@@ -12,18 +12,18 @@ import pytest
 from benchgrid import plugins
 from benchgrid.backends.catalog import all_backends
 from benchgrid.environments.build import build
+from benchgrid.measure.folders import Folders
 from benchgrid.measure.launches import cell_launch
 from benchgrid.measure.rounds import Measurer
-from benchgrid.tournament.loop import Tournament
-from benchgrid.tournament.policies import find_the_fastest
-from benchgrid.measure.folders import Folders
 from benchgrid.model.cells import Target
+from benchgrid.model.contests import Contest, Entrant, Rules, Task
 from benchgrid.model.errors import Unavailable
 from benchgrid.model.files import digest
 from benchgrid.model.locations import RECIPES, ROOT
-from benchgrid.model.contests import Contest, Entrant, Rules, Task
 from benchgrid.plan.config import as_yaml
 from benchgrid.results.tables import read_table
+from benchgrid.tournament.loop import Tournament
+from benchgrid.tournament.policies import find_the_fastest
 from benchgrid.worker.system import usable_cpus
 from benchgrid.workloads.base import all_workloads
 

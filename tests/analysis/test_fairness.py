@@ -16,8 +16,8 @@ MACHINES = pd.DataFrame([machine(simd="AVX-512")])
     [
         ({"blas_kernel": "Haswell"}, "Haswell kernel (AVX2) on a CPU that has AVX-512"),
         ({"blas_kernel": "SkylakeX"}, None),
-        ({"bytes": 2e7, "median_s": 25e-6}, "40.0× as fast as this machine's measured roofline"),
-        ({"bytes": 2e5, "median_s": 1e-6}, None),
+        ({"bytes": 2e7, "time_s": 25e-6}, "40.0× as fast as this machine's measured roofline"),
+        ({"bytes": 2e5, "time_s": 1e-6}, None),
         ({"flops": 1e9}, "roofline"),
         ({"flops": 2e8}, None),
     ],

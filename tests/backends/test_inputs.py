@@ -4,12 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import codes
-
-from benchgrid.stats.verdicts import Field, Verdict
 from benchgrid.model.cells import Case, Status
 from benchgrid.model.contests import Rules
-from tests.support import CPU_BACKENDS
+from benchgrid.stats.verdicts import Field, Verdict
+from tests.support import CPU_BACKENDS, codes
 
 PLUGIN = Path(__file__).with_name("inputs_plugin.py")
 LAYOUTS = ["c", "fortran", "gaps", "reversed"]

@@ -1,4 +1,4 @@
-"""However a build is ended, its processes go with it, and its folders then or at the next start."""
+"""However a build is ended, its processes and folders go with it."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from benchgrid.model.temporary import remove_abandoned_folders, temporary_folder
+from benchgrid.cleanup.scratch import temporary_folder
 from tests.execute.test_interruptions import is_running, wait_until
 from tests.revisions.libraries import Library
 
@@ -65,9 +65,16 @@ def test_an_ended_build_leaves_nothing(tmp_path, monkeypatch, prepare, ending):
     builder.wait()
     assert len(started) >= 2
     wait_until(lambda: not any(is_running(one.pid) for one in started))
-    if ending == signal.SIGKILL:
-        remove_abandoned_folders()
     assert not list((tmp_path / "temporary").iterdir())
+
+
+@pytest.mark.quick
+def test_the_next_start_removes_what_a_power_cut_left(tmp_path):
+    with temporary_folder("first", tmp_path) as first:
+        pass
+    first.mkdir()
+    with temporary_folder("second", tmp_path):
+        assert not first.exists()
 
 
 @pytest.mark.quick

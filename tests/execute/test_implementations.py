@@ -7,10 +7,10 @@ import pytest
 
 from benchgrid.backends.catalog import BUILT_IN
 from benchgrid.model.cells import Case, Status
+from benchgrid.model.contests import Rules, Variant
 from benchgrid.model.errors import UserError
 from benchgrid.model.files import file_digest
 from benchgrid.model.locations import ROOT
-from benchgrid.model.contests import Rules, Variant
 from benchgrid.plan.config import load_config, read_yaml
 from benchgrid.plan.plan import make_plan
 from tests.support import WITH_CONDA, Run, environment_folder, run_command

@@ -8,8 +8,8 @@ from benchgrid.backends.catalog import all_backends
 from benchgrid.execute.roofs import measure_disturbed_roofs, measure_roofs
 from benchgrid.measure.launches import cell_launch
 from benchgrid.model.cells import Case, Target
-from benchgrid.model.files import read_json, write_json
 from benchgrid.model.contests import Entrant
+from benchgrid.model.files import read_json, write_json
 from benchgrid.tournament.store import Store
 from benchgrid.worker.system import usable_cpus
 from tests.support import Bench

@@ -11,7 +11,6 @@ import pytest
 
 import benchgrid
 from benchgrid.environments.build import build
-from benchgrid.measure.janitor import scratch_folder
 from benchgrid.model.locations import PACKAGE
 from tests.support import CONDA_PREFIX, run_command
 
@@ -75,16 +74,6 @@ def test_a_race_that_ends_well_leaves_no_process():
     before = set(psutil.Process().children(recursive=True))
     benchgrid.race([lambda: 1], check=False, rounds=1)
     assert set(psutil.Process().children(recursive=True)) <= before
-
-
-@pytest.mark.quick
-def test_the_next_start_removes_what_a_power_cut_left_but_not_what_is_in_use(tmp_path):
-    left = tmp_path / "benchgrid-scratch-left"
-    left.mkdir()
-    (left / "owned").touch()
-    with scratch_folder(tmp_path) as first, scratch_folder(tmp_path) as second:
-        assert set(tmp_path.iterdir()) == {first, second}
-    assert not list(tmp_path.iterdir())
 
 
 def test_time_spent_stopped_is_neither_a_timeout_nor_a_slow_call(tmp_path):

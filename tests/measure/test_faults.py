@@ -99,5 +99,9 @@ def test_a_rivals_fault_costs_only_its_own_result(bench, backend):
 
 
 def test_only_a_fault_that_may_pass_is_marked_for_another_try(outcomes):
-    passing = {fault for fault, side in SIDES.items() if getattr(outcomes[side].failure, "retryable", False)}
+    passing = {
+        fault
+        for fault, side in SIDES.items()
+        if getattr(outcomes[side].failure, "retryable", False)
+    }
     assert passing == {"memory exhaustion", "refused allocation"}

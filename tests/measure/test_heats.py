@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from benchgrid.measure import processes
-from benchgrid.model.notes import Code
-from benchgrid.stats.paired import Pair
 from benchgrid.model.cells import Case, Status
 from benchgrid.model.contests import Rules
+from benchgrid.model.notes import Code
+from benchgrid.stats.paired import Pair
 from benchgrid.worker import system
 
 pytestmark = pytest.mark.quick

@@ -8,8 +8,8 @@ import benchgrid
 from benchgrid.measure import machine, processes
 from benchgrid.model.cells import Case, Status
 from benchgrid.worker import system
-from tests.support import codes
 from tests.measure.test_faults import PLUGIN, SIDES, matmul
+from tests.support import codes
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from benchgrid.model.errors import UserError
 from benchgrid.model.contests import Task
+from benchgrid.model.errors import UserError
 from benchgrid.model.records import converter
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan

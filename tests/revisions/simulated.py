@@ -23,7 +23,7 @@ def usual_luck(rng):
 
 
 class Simulated(Project):
-    """`cases` has, by name, a function from a commit's number to its relative time or its failure."""
+    """`cases` has, by name, a function from a commit's number to its time or its failure."""
 
     def __init__(self, library, seed=0, store=None, luck=usual_luck, limit_s=None, **cases):
         self.repository, self.cases, self.raced = Repository(library.folder), cases, set()

@@ -13,6 +13,7 @@ from benchgrid.cli import main
 from benchgrid.model.files import file_digest
 from benchgrid.results.history import read_history
 from tests.revisions.libraries import Library, Suite
+from tests.support import require_program
 
 SLOW = {0: 9}
 HTML = "Use <img src=x onerror=alert(1)> | more"
@@ -134,6 +135,7 @@ def state_of(library):
 
 
 def test_a_dirty_tree_with_an_extension_is_raced_and_left_untouched_even_by_ctrl_c(tmp_path):
+    require_program("gcc")
     library = Library(tmp_path / "mylib")
     library.write(COMPILED)
     (tmp_path / "site").mkdir()
@@ -160,7 +162,7 @@ def test_a_dirty_tree_with_an_extension_is_raced_and_left_untouched_even_by_ctrl
     done = suite.benchgrid("gate", "main", "--fail-if-slower", 5)
     assert (done.returncode, "1 faster" in done.stdout) == (0, True), done.stdout + done.stderr
     assert state_of(library) == before
-    assert not list(Path(os.environ["TMPDIR"]).glob("benchgrid-build-*"))
+    assert not list(Path(os.environ["TMPDIR"]).glob("benchgrid-*-wheel-*"))
 
 
 def refusal(capsys, suite, *arguments):

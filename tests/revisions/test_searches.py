@@ -140,7 +140,9 @@ def test_a_history_adds_only_new_commits_and_keeps_its_anchor(library):
     assert {row["anchor"] for row in later} == {library.commits[12]}
     assert followed(library, 15, 18, case=case) == (later, set())
     moved, _ = followed(library, 19, 24, anchor=24, case=case)
-    assert next(row for row in moved if row["number"] == 19)["ratio"] == pytest.approx(0.5, rel=0.05)
+    assert next(row for row in moved if row["number"] == 19)["ratio"] == pytest.approx(
+        0.5, rel=0.05
+    )
     assert followed(library, 15, 18, anchor=12, case=case) == (later, set())
 
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import codes
-
 from benchgrid.model.cells import Case, Status
+from tests.support import codes
 from tests.workloads.tiny import kernel_cases
 
 PLUGINS = [Path(__file__).with_name("loops_plugin.py")]

@@ -4,14 +4,13 @@ import dataclasses
 
 import pytest
 
-from tests.support import codes
-
 from benchgrid.backends.catalog import all_backends
-from benchgrid.model.notes import Code
 from benchgrid.model.cells import Status
 from benchgrid.model.contests import Rules, Variant
+from benchgrid.model.notes import Code
 from benchgrid.workloads.base import all_workloads
 from benchgrid.workloads.implementations import NATIVE, PORTABLE, implementations_in
+from tests.support import codes
 from tests.workloads.tiny import cases_in, kernel_cases
 
 WORKLOADS = all_workloads()

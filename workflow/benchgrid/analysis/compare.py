@@ -12,8 +12,8 @@ import pandas as pd
 from benchgrid.analysis.cases import annotate
 from benchgrid.analysis.machines import entries, packages
 from benchgrid.model.errors import UserError
-from benchgrid.results.schema import CELL_COLUMNS
 from benchgrid.results.entrants import CALLABLES
+from benchgrid.results.schema import CELL_COLUMNS
 from benchgrid.stats.changes import Gate
 from benchgrid.stats.sequence import LEVEL
 from benchgrid.stats.unpaired import contrast, holm, own_noise

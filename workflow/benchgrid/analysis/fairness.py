@@ -66,8 +66,8 @@ def _past_the_roof(ok: pd.DataFrame, machines: pd.DataFrame) -> Iterator[str]:
     sound = [peak for peak in entries(machines, "peaks") if not peak.get("disturbed")]
     peaks = pd.DataFrame(sound, columns=[*SETTING, "flops_per_s", "bytes_per_s"])
     rows = ok[ok["device"] == "cpu"].merge(peaks.astype({"threads": "int64"}), on=SETTING)
-    over_arithmetic = rows["flops"] / rows["median_s"] / rows["flops_per_s"]
-    over_bandwidth = rows["bytes"] / rows["median_s"] / rows["bytes_per_s"]
+    over_arithmetic = rows["flops"] / rows["time_s"] / rows["flops_per_s"]
+    over_bandwidth = rows["bytes"] / rows["time_s"] / rows["bytes_per_s"]
     allowed = pd.Series(float("inf"), rows.index)
     for least, most in _MOST_OVER_BANDWIDTH.items():
         allowed = allowed.mask(rows["bytes"] / rows["threads"] >= least, most)

@@ -16,7 +16,7 @@ from benchgrid.callables.judging import leaves_of_each, precision_of
 from benchgrid.callables.names import named_functions
 from benchgrid.callables.order import Order, make_arguments
 from benchgrid.callables.parcels import Needed, pack, unpack
-from benchgrid.measure.janitor import scratch_folder
+from benchgrid.cleanup.scratch import temporary_folder
 from benchgrid.measure.machine import Machine, this_machine
 from benchgrid.model.cells import Case, Work
 from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task, Variant
@@ -73,7 +73,7 @@ def race(
     for count in settings["threads"]:
         if refusal := machine.refusal("cpu", count):
             raise UserError(f"{refusal}. Ask for fewer.")
-    with scratch_folder() as parcels:
+    with temporary_folder("race") as parcels:
         sender = _Sender(parcels, functions, reference, check)
         cases = [Case(str(name), params, seed=settings["seed"]) for params, _ in points]
         tasks = [sender.task(case, inputs, own) for case, (_, own) in zip(cases, points)]

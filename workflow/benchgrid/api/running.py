@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from benchgrid.api.result import Result, load
-from benchgrid.environments.tether import tethered
+from benchgrid.cleanup.scratch import temporary_folder
+from benchgrid.cleanup.tether import tethered
 from benchgrid.model.errors import UserError
 from benchgrid.model.locations import ROOT
-from benchgrid.model.temporary import temporary_folder
 from benchgrid.model.writable import require_writable_run
 from benchgrid.plan.config import load_config, plain
 

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import gc
-import sys
 import time
-from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
@@ -18,11 +15,10 @@ from benchgrid.callables.judging import Judge, are_equal, leaves_of_each
 from benchgrid.callables.laziness import finished, laziness_of
 from benchgrid.callables.leaves import leaves_of
 from benchgrid.callables.order import Order, Reference
-from benchgrid.callables.parcels import Cached, pack, unpack
+from benchgrid.callables.parcels import pack, unpack
 from benchgrid.model.errors import Wrong
 from benchgrid.model.notes import VIEW, Code, Note
 from benchgrid.trials.base import Finding, Needs, Trial
-from benchgrid.worker.imports import is_the_users
 
 # A repeated call this many times as fast as one on new inputs did not do the work.
 _REMEMBERED = 20

@@ -10,7 +10,6 @@ commits. A merge counts as one commit.
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import logging
 import sys
 from collections import Counter
@@ -45,11 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if importlib.util.find_spec("ruptures") is None:
-        raise UserError(
-            "`history` finds steps with ruptures, which is not installed. "
-            "Run `pip install ruptures`, which needs a compiler on Python 3.14."
-        )
     from benchgrid.execute.older_run import keep_older_run
     from benchgrid.report.render import render
     from benchgrid.results.history import HISTORY_FILE, write_history

@@ -10,11 +10,11 @@ import re
 import sys
 from pathlib import Path
 
-from benchgrid.environments.tether import tethered
+from benchgrid.cleanup.scratch import temporary_folder
+from benchgrid.cleanup.tether import tethered
 from benchgrid.model.errors import Unavailable
 from benchgrid.model.files import digest, read_json, write_json
 from benchgrid.model.locations import ROOT
-from benchgrid.model.temporary import temporary_folder
 
 
 def _note(recipe: Path, conda_prefix: Path) -> Path:

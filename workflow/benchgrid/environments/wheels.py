@@ -18,13 +18,13 @@ from pathlib import Path
 from typing import Iterable, Iterator, Mapping, Sequence
 
 from benchgrid import launch
+from benchgrid.cleanup.scratch import temporary_folder
+from benchgrid.cleanup.tether import tethered
 from benchgrid.environments.interpreter import entering
 from benchgrid.environments.repository import Repository, Revision, without_placing
-from benchgrid.environments.tether import tethered
 from benchgrid.model.errors import Unavailable, UserError
 from benchgrid.model.files import check_disk, digest, file_digest, read_json, write_json
 from benchgrid.model.locations import RESULTS
-from benchgrid.model.temporary import temporary_folder
 
 REVISIONS = RESULTS / "revisions"
 _COMPILING = ("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "LDFLAGS", "RUSTFLAGS")

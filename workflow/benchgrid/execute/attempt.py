@@ -31,9 +31,9 @@ from benchgrid.plan.installations import Site, find_installations
 from benchgrid.plan.plan import Plan
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.shards import due_contests, make_shards
+from benchgrid.plan.weights import with_weights_in_keys
 from benchgrid.tournament.progress import duration
 from benchgrid.tournament.store import Store
-from benchgrid.plan.weights import with_weights_in_keys
 
 _BUILD_S, _GATHER_AND_REPORT_S = 35, 10
 _log = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from benchgrid import __version__
+from benchgrid.cleanup.scratch import temporary_folder
 from benchgrid.execute.roofs import probing_launch
-from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.machine import Machine
 from benchgrid.measure.processes import Worker
 from benchgrid.model.cells import Status
@@ -83,7 +83,7 @@ class SelfTest:
         plan = self._plan(_PASSES[0])
         self._installed = find_environments(plan, self._site, [self._device[:3]], builder)
         started_s = time.monotonic()
-        with scratch_folder() as self._logs:
+        with temporary_folder("self-test") as self._logs:
             try:
                 with _time_limit(LIMIT_S):
                     self._run_passes()

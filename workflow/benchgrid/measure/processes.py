@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from benchgrid import launch
+from benchgrid.cleanup.janitor import janitor
 from benchgrid.environments.interpreter import entering
 from benchgrid.measure import clock
-from benchgrid.measure.janitor import janitor
 from benchgrid.model.cells import Status
 from benchgrid.model.contests import Launch, Task
 from benchgrid.model.outcomes import Failure
@@ -136,7 +136,7 @@ class Process:
             return -signal.SIGKILL
         self.kill()
         self.channel.close()
-        janitor.forget_group(self.pid)
+        janitor.forget(-self.pid)
         return self.worker.reap(self.pid)
 
     def kill(self) -> None:
@@ -192,7 +192,7 @@ class Worker(Process):
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # so that Ctrl-C is not taken for a crash of the cell
             )
-        janitor.watch_group(self._popen.pid)
+        janitor.watch(-self._popen.pid)
         super().__init__(self._popen.pid, Connection(ours.detach()), log, self)
 
     def __enter__(self) -> Worker:
@@ -221,7 +221,7 @@ class Worker(Process):
             if not self.failure:
                 process = Process(self.reply["pid"], Connection(ours.detach()), log, self)
                 self._children[process.pid] = process
-                janitor.watch_group(process.pid)
+                janitor.watch(-process.pid)
         process.failure, process.timeout_s = self.failure, timeout_s
         # A worker that does not fork goes on holding all that its earlier cases imported.
         process.imported = dict(self.imported) if self.forks else self.imported

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
 from benchgrid import plugins
+from benchgrid.cleanup.scratch import temporary_folder
 from benchgrid.measure.folders import Folders
-from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.processes import Process, Worker, attend
 from benchgrid.model.cells import Status
 from benchgrid.model.contests import Contest, Entrant, Launch, Rules, Task
@@ -80,7 +80,7 @@ def with_inputs_in_keys(
     own = [task for task in tasks if plugins.is_plugin(task.source) and not _too_large(task, rules)]
     if not own:
         return list(tasks)
-    with scratch_folder() as logs:
+    with temporary_folder("inputs") as logs:
         jobs = {task.key: (task, {"do": "fingerprint"}) for task in own}
         made = _in_workers(jobs, _our_launch(user_files), rules, logs)
         # Inputs that cannot be made here are like none before them.

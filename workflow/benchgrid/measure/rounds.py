@@ -7,7 +7,7 @@ import logging
 import random
 import shutil
 import time
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Generator, Iterator, Sequence
 
 from benchgrid.measure import gpus
 from benchgrid.measure.cells import Cell
@@ -48,7 +48,9 @@ class Measurer:
         self._gpus = {device: gpu for device, gpu in found.items() if device in devices}
         self._free_bytes = 0.8 * system.available_memory_bytes()
 
-    def run(self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]) -> Iterator[Lineup]:
+    def run(
+        self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]
+    ) -> Generator[Lineup, None, None]:
         """One round of each lineup that `admits` when its moment comes, yielded as it ends.
 
         No entrant runs until the next is asked for.

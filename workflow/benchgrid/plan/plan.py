@@ -17,7 +17,7 @@ from benchgrid.model.errors import UserError, describe
 from benchgrid.model.files import digest, file_digest
 from benchgrid.model.locations import PACKAGE, RECIPES
 from benchgrid.plan import grids
-from benchgrid.plan.ambient import ambient_variables as ambient_variables
+from benchgrid.plan.ambient import ambient_variables
 from benchgrid.plan.config import Config
 from benchgrid.plan.import_reads import watching_reads
 from benchgrid.plan.project import find_project, likely_modules

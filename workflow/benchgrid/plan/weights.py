@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
 from benchgrid import launch
+from benchgrid.cleanup.scratch import temporary_folder
+from benchgrid.cleanup.tether import tethered
 from benchgrid.environments.interpreter import entering
-from benchgrid.environments.tether import tethered
-from benchgrid.model.files import digest, read_json, write_json
 from benchgrid.model.contests import Task
-from benchgrid.model.temporary import temporary_folder
+from benchgrid.model.files import digest, read_json, write_json
 from benchgrid.plan.installations import Installation, Site
 from benchgrid.plan.plan import Environment, Plan
 

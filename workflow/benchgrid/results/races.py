@@ -9,7 +9,7 @@ from typing import Any
 from benchgrid import __version__
 from benchgrid.environments.interpreter import Places
 from benchgrid.measure.machine import Machine
-from benchgrid.plan.plan import ambient_variables
+from benchgrid.plan.ambient import ambient_variables
 from benchgrid.results.entrants import CALLABLES
 from benchgrid.results.gather import Rows
 from benchgrid.results.tables import Tables, typed
@@ -21,7 +21,7 @@ def race_tables(
 ) -> Tables:
     """`modules` are the libraries that the functions and their inputs refer to."""
     rows = Rows({races[0].contest.task.case.workload: "Plain functions."})
-    ambient = ambient_variables()
+    ambient = ambient_variables(modules)
     software = {
         "backend": CALLABLES,
         "variables": ambient,

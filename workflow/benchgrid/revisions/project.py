@@ -21,11 +21,12 @@ from benchgrid.model.files import changed_files, check_disk, digest
 from benchgrid.model.notes import BUSY_MACHINE
 from benchgrid.model.outcomes import Failure
 from benchgrid.plan.config import Config
-from benchgrid.plan.installations import find_environments
+from benchgrid.plan.installations import find_environments, find_installations
 from benchgrid.plan.plan import make_plan
 from benchgrid.plan.project import project_variables, repository_of
 from benchgrid.plan.schedule import Schedule, usable_device_kinds
 from benchgrid.plan.sources import imported_names
+from benchgrid.plan.weights import with_weights_in_keys
 from benchgrid.revisions.matches import Entry, Match, Subject, entrant_key
 from benchgrid.tournament.locks import claim_run_folder
 from benchgrid.tournament.loop import open_tournament
@@ -57,10 +58,14 @@ class Project:
     @contextlib.contextmanager
     def opened(self, store: Store | None = None) -> Iterator[None]:
         claim_run_folder()
-        # Only what is stored needs keys that tell when a plugin's inputs have changed.
+        # Only what is stored needs keys that tell when inputs or weights have changed.
         if store:
             tasks = with_inputs_in_keys(self.plan.tasks, self.rules, self.plan.plugins)
             self.plan = dataclasses.replace(self.plan, tasks=tasks)
+        if store and self.plan.awaiting_weights:
+            kinds = usable_device_kinds(self.plan, {"cpu": self.machine})
+            found = find_installations(self.plan, self._site, kinds, build_recipe)
+            self.plan = with_weights_in_keys(self.plan, self._site, found)
         self._find_subjects()
         home = Path(os.path.relpath(revisions_folder()))
         with (

@@ -9,8 +9,8 @@ import os
 import tempfile
 from typing import Iterator
 
+from benchgrid.cleanup.scratch import remove_abandoned_folders
 from benchgrid.model.errors import UserError
-from benchgrid.model.temporary import remove_abandoned_folders
 
 
 def claim_run_folder() -> None:

@@ -8,11 +8,11 @@ import os
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterator, Mapping, Protocol, Sequence
+from typing import Callable, Generator, Iterator, Mapping, Protocol, Sequence
 
+from benchgrid.cleanup.scratch import temporary_folder
 from benchgrid.measure import clock as awake
 from benchgrid.measure.folders import Folders
-from benchgrid.measure.janitor import scratch_folder
 from benchgrid.measure.lineups import Lineup
 from benchgrid.measure.rounds import Measurer
 from benchgrid.model.contests import Contest, Entrant, Rules
@@ -37,7 +37,9 @@ class Track(Protocol):
     def prepare(self, contests: Sequence[Contest]) -> None:
         """Make the inputs and the right answers."""
 
-    def run(self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]) -> Iterator[Lineup]:
+    def run(
+        self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]
+    ) -> Generator[Lineup, None, None]:
         """One round of each lineup that `admits` when its moment comes, yielded as it ends."""
 
 
@@ -69,28 +71,18 @@ class Tournament:
         self._report("computing inputs and references")
         self._track.prepare([one.contest for one in races if one.untried or self._questions[one]])
         self._racing_since_s = self._clock()
-        self._try_newcomers(races)
+        # A newcomer first runs alone, so that one which fails costs its rivals nothing.
+        newcomers = {race: race.untried for race in races if race.rounds and race.untried}
+        self._sweep(newcomers, is_trial=True)
         while fields := effort.affordable(self._open(), self._left_s(), self._importing_s):
-            for race, lineup in self._sweep(fields):
-                self._add(race, lineup)
-        for race in self._open() if self._store else ():
-            self._store.note_out_of_time(race)  # type: ignore[union-attr]
+            self._sweep(fields)
+        if self._store:
+            for race in self._open():
+                self._store.note_out_of_time(race)
         self._report("finished")
         return races
 
-    def _try_newcomers(self, races: Sequence[Race]) -> None:
-        """One that runs is raced against its rivals anew. One that fails costs them nothing."""
-        fields = {race: race.untried for race in races if race.rounds and race.untried}
-        for race, lineup in self._sweep(fields, is_trial=True):
-            if all(outcome.failure for outcome in lineup.outcomes.values()):
-                self._add(race, lineup)
-            else:
-                race.restart()
-                self._questions[race] = self._policy(race)
-
-    def _sweep(
-        self, fields: Mapping[Race, list[Entrant]], is_trial: bool = False
-    ) -> Iterator[tuple[Race, Lineup]]:
+    def _sweep(self, fields: Mapping[Race, list[Entrant]], is_trial: bool = False) -> None:
         """One round of each of these races, between these entrants."""
         if not fields:
             return
@@ -108,9 +100,15 @@ class Tournament:
             )
             return True
 
-        for lineup in self._track.run(list(races), admits):
-            self._cells_raced += len(lineup.outcomes)
-            yield races[lineup], lineup
+        with contextlib.closing(self._track.run(list(races), admits)) as finished:
+            for lineup in finished:
+                self._cells_raced += len(lineup.outcomes)
+                race = races[lineup]
+                if is_trial and not all(one.failure for one in lineup.outcomes.values()):
+                    race.restart()
+                else:
+                    self._add(race, lineup)
+                self._questions[race] = self._policy(race)
         self._importing_s = self._track.importing_s / sum(map(len, fields.values()))
 
     def _add(self, race: Race, lineup: Lineup) -> None:
@@ -122,7 +120,6 @@ class Tournament:
             self._store.add(race.contest, finished)
         race.add(finished)
         _log.info("%s", _in_words(race.contest, finished))
-        self._questions[race] = self._policy(race)
 
     def _open(self) -> dict[Race, Sequence[Question]]:
         return {race: questions for race, questions in self._questions.items() if questions}
@@ -153,7 +150,7 @@ def open_tournament(
     Failed cells leave their output in `logs`, or else in a new folder among the temporary files.
     """
     logs = logs or Path(tempfile.gettempdir(), f"benchgrid-logs-{os.urandom(6).hex()}")
-    with machine_to_ourselves(), scratch_folder(scratch_in) as scratch:
+    with machine_to_ourselves(), temporary_folder("scratch", scratch_in) as scratch:
         yield Tournament(rules, Measurer(rules, Folders(scratch, logs)), store, watch)
 
 

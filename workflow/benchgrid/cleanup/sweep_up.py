@@ -1,6 +1,6 @@
 """Usage: python sweep_up.py NAME=VALUE   the janitor's own process. See janitor.py.
 
-When its input ends, it kills the process groups that were named there and every process with that
+When its input ends, it signals the processes that were named there, kills every process with that
 variable, and then removes the folders. It imports nothing of benchgrid, so that it starts at once.
 """
 
@@ -27,17 +27,19 @@ def _marked(mark: bytes) -> list[int]:
 
 
 def main(mark: str) -> None:
-    groups, folders = set(), []
+    signals, folders = {}, []
     for kind, what in map(json.loads, sys.stdin):
+        if kind == "done":
+            break
         if kind == "folder":
             folders.append(what)
-        elif kind == "group":
-            groups.add(what)
+        elif kind == "signal":
+            signals[what[0]] = what[1]
         else:
-            groups.discard(what)
-    for group in groups:
+            signals.pop(what, None)
+    for target, number in signals.items():
         with contextlib.suppress(OSError):
-            os.killpg(group, signal.SIGKILL)
+            os.kill(target, number)
     for _ in range(_MOST_PASSES):
         if not (left := _marked(mark.encode())):
             break

@@ -1,0 +1,1 @@
+"""Child processes and scratch folders that go when this process ends, even by kill -9."""
