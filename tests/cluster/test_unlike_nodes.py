@@ -3,13 +3,13 @@
 import dataclasses
 
 import pytest
-from benchgrid.plan.store import Store
 
 from benchgrid.execute import attempt, shard
 from benchgrid.measure.machine import this_machine
 from benchgrid.plan.config import load_config
 from benchgrid.plan.plan import make_plan
 from benchgrid.results.gather import gather
+from benchgrid.tournament.store import Store
 from tests.gpu.test_honest_times import PLUGIN
 
 pytestmark = pytest.mark.quick

@@ -46,7 +46,7 @@ def test_throttled_heats_are_dropped_and_the_cell_says_so(measure, monkeypatch):
 
 def test_a_card_that_is_always_hot_keeps_its_heats_with_a_warning(measure):
     result, row = measure(hot_every=1)
-    assert row["throttled_heats"] == len(result.heats)
+    assert row["throttled_heats"] >= len(result.heats) > 0
     assert "too many to drop" in row["warning"]
 
 

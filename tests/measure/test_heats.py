@@ -117,14 +117,14 @@ def test_a_long_call_is_one_call_a_turn_and_shares_heats_with_a_short_one(race):
 
 def test_rivals_that_do_not_fit_together_race_an_anchor(race):
     [rounds], _ = race(a={}, b={"MOST_ALIVE": 2}, c={"MOST_ALIVE": 2}, d={})
-    assert [one.status for one in rounds[0].results.values()] == [Status.OK] * 4
-    assert not set(rounds[0].results["b"].heats) & set(rounds[0].results["c"].heats)
+    assert [one.status for one in rounds[0].outcomes.values()] == [Status.OK] * 4
+    assert not set(rounds[0].outcomes["b"].heats) & set(rounds[0].outcomes["c"].heats)
     assert Pair("b", "c", rounds).is_paired
 
 
 def test_one_that_fits_only_alone_is_timed_but_not_paired(race):
     [rounds], _ = race(a={}, b={"MOST_ALIVE": 1}, c={"MOST_ALIVE": 0})
-    statuses = {key: one.status for key, one in rounds[0].results.items()}
+    statuses = {key: one.status for key, one in rounds[0].outcomes.items()}
     assert statuses == {"a": Status.OK, "b": Status.OK, "c": Status.OUT_OF_MEMORY}
     assert not Pair("a", "b", rounds).is_paired
 
@@ -140,7 +140,7 @@ def test_first_calls_that_need_one_core_go_side_by_side_unless_rounds_are_fixed(
     steps = [line.what for line in lines if line.what.startswith("compil")][:6]
     alone, together = ["compiling", "compiled"], ["compiling"] * 2 + ["compiled"] * 2
     assert steps == (alone * 3 if rounds else alone + together)
-    assert all(0.2 <= (its[0].results["a"].first_call_s or 0.2) < 2 for its in raced)
+    assert all(0.2 <= (its[0].outcomes["a"].first_call_s or 0.2) < 2 for its in raced)
 
 
 def test_a_first_call_that_waited_for_a_core_has_no_time(race, monkeypatch):
@@ -148,7 +148,7 @@ def test_a_first_call_that_waited_for_a_core_has_no_time(race, monkeypatch):
     monkeypatch.setattr("benchgrid.worker.system.physical_cores", lambda _: 2)
     rules = Rules(None, 0.1, 0, 0.01, 60)
     raced, _ = race([3, 4, 5], rules, threads=2, a={"COMPILE_S": 0.2, "ON_ONE_CPU": 1})
-    assert [its[0].results["a"].first_call_s is None for its in raced] == [False, True, True]
+    assert [its[0].outcomes["a"].first_call_s is None for its in raced] == [False, True, True]
 
 
 def test_time_spent_waiting_for_a_turn_is_no_part_of_the_timeout(race):
