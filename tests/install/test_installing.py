@@ -73,7 +73,7 @@ def test_an_offline_host_measures_with_pure_python_wheels_alone(wheel, tmp_path,
     zipfile.ZipFile(wheel).extractall(site)
     assert not list(site.rglob("*.so"))
 
-    (host.folder / "r.csv").write_text("date,ret\n2 Jan 2024,0.01\n3 Jan 2024,-0.02\n")
+    (host.folder / "r.csv").write_text("date,ret\n2 Jan 2024,1%\n3 Jan 2024,-2%\n")
     workloads = {"garch": {}, "add": {"n": 4, "phase": "forward"}}
     host.configure(environments=["numpy", "jax"], data={"returns": "r.csv"}, workloads=workloads)
     python = environment_folder("numpy.yaml") / "bin" / "python"

@@ -130,7 +130,7 @@ def test_a_broken_plugin_gets_its_file_and_line(plan_of, source, message):
 
 
 def test_garch_takes_no_more_steps_than_the_users_file_holds(plan_of):
-    series = "ret\n" + "0.01\n-0.02\n" * 50
+    series = "ret\n" + "1%\n-2%\n" * 50
     plan = plan_of("data: {returns: r.csv}\nworkloads: [garch]", r_csv=series)
     assert cases(plan) == ["garch steps=25", "garch steps=100"]
     with pytest.raises(UserError, match=r"workloads\.garch: steps is 101.* holds 100"):

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -16,14 +17,18 @@ def rows(separator):
 
 def saved(tmp_path, text):
     path = tmp_path / "my words.txt"
-    path.write_bytes(text.encode())
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *map(rows, [" ", "\t", ",", ";", "|", "   ", ":"]),
+        *map(rows, [" ", "\t", ",", ";", "|", "   ", ":", ", "]),
+        ("word\tcount\n" + rows("\t")).encode("utf-16"),
+        "Top, words, ever\nthe,1200,62%\nof,700,36%\ncat,30,2%\nsat,4,0%\n",
+        "2024\n1200 the\n700 of\n30 cat\n4 sat\n",
+        ",word,count,\n,the,1200,\n,of,700,\n,cat,30,\n,sat,4,\n",
         "Word,Count\n" + rows(","),
         "\ufeffWORD;FREQUENCY\r\n\r\n" + rows(";").replace("\n", "\r\n") + ";\r\n",
         "Words of 2024\n\nword\tcount\n" + rows("\t") + "Total\t1934\n",
@@ -44,13 +49,29 @@ def test_counts_as_users_save_them(tmp_path, text):
         ("the 5\nof 4\nand\n", "line 3"),
         ("word,count\nthe,n/a\nof,4\nand,3\n", "line 2"),
         ("word,count\n,5\n,4\n", "no words"),
-        ("the;1.200\nof;700\n", "fraction or over a thousand"),
+        ("the;1.200\nof;700\n", "decimals or thousands"),
+        ("the,1,200\nof,700\ncat,30\n", "line 1: .* unclear where the count"),
+        ("the 9 5\nof 4 3\n", "several columns"),
+        (gzip.compress(b"the 5\n"), "Unpack it"),
         ("It was a dark night.\n", "--corpus"),
     ],
 )
 def test_bad_counts_are_explained(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_counts(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_any_token_can_be_a_word(tmp_path, separator):
+    words = ["the", "#", '"', ",", "count", "nan", "1999", "ﬁ", "fi", "\xa0", "of"]
+    counts = {word: 90 - place for place, word in enumerate(words)}
+    text = "".join(f"{word}{separator}{count}\n" for word, count in counts.items())
+    assert read_counts(saved(tmp_path, text)).counts == counts
+
+
+def test_words_in_another_encoding_stay_distinct(tmp_path):
+    read = read_counts(saved(tmp_path, "thé 5\nthè 2\n".encode("cp1252")))
+    assert list(read.counts.values()) == [5, 2]
 
 
 def test_merged_and_unseen_words_are_mentioned(tmp_path):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import datetime
-import importlib.util
 import math
 import re
+from functools import partial
 from typing import Callable
 
 import numpy as np
+from dateutil.parser import parse
 
 from benchgrid.data.table import Table, is_missing, spelling
 from benchgrid.model.errors import UserError
@@ -19,9 +20,12 @@ DATE_NAMES = ("date", "datetime", "timestamp", "day", "datum", "time")
 _TIME_NAMES = ("time", "zeit", "uhrzeit")
 _LOOKS_LIKE_A_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|[A-Za-z]{3}.*\d|\d.*[A-Za-z]{3}")
 _LOOKS_LIKE_A_TIME = re.compile(r"\d\d?:\d\d")
-# pandas reads no zone's name. One file is in one zone, so only summer time changes the order.
+# dateutil knows few zones by name. A file is in one zone, so only summer time changes the order.
 _SUMMER_TIME = re.compile(r"\s([A-Z]{1,2}DT|[CEW]EST|BST|MESZ)$")
 _ZONE = re.compile(r"\s+(?!OCT$|DEC$|SAT$)[A-Z]{2,3}[TCZ]$|\s+[A-Za-z]+/\w+$")
+_QUARTER = re.compile(r"^(?:(\d{4})-?Q([1-4])|([1-4])Q-?(\d{4}))$")
+_MONTH_AND_YEAR = re.compile(r"[A-Za-z]{3}-\d\d")
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
 
 
 def date_columns(table: Table) -> list[int]:
@@ -43,8 +47,8 @@ def time_order(table: Table, columns: list[int]) -> list[int]:
     as_written = list(range(len(table.rows)))
     if not columns:
         return as_written
-    texts = [row[columns[0]] for row in table.rows]
-    for times in ([row[column] for row in table.rows] for column in columns[1:]):
+    texts = table.cells(columns[0])
+    for times in map(table.cells, columns[1:]):
         if all(map(str.isdecimal, times)):  # 93000, or 930
             digits = 6 if max(map(len, times)) > 4 else 4
             times = [time.zfill(digits) for time in times]
@@ -77,9 +81,9 @@ def _readings(table: Table, texts: list[str]) -> list[np.ndarray]:
     readings = [_each(float, texts)]
     if np.isnan(readings[0]).mean() > 0.5:
         summer_s = 3600 * np.array([bool(_SUMMER_TIME.search(text)) for text in texts])
-        bare = ["?" if is_missing(text) else _ZONE.sub("", text) for text in texts]
+        bare = [_QUARTER.sub(r"\1\4-0\2\3", _ZONE.sub("", text)) for text in texts]
         orders = [False] if re.match(r"\d{4}", bare[0]) else [False, True]
-        readings = [_seconds(bare, day_first) - summer_s for day_first in orders]
+        readings = [_each(partial(_seconds, day_first=first), bare) - summer_s for first in orders]
     whole = [one for one in readings if not np.isnan(one).any()]
     if not whole:
         row = int(np.isnan(readings[0]).argmax())
@@ -87,25 +91,22 @@ def _readings(table: Table, texts: list[str]) -> list[np.ndarray]:
     return whole
 
 
-def _seconds(texts: list[str], day_first: bool) -> np.ndarray:
-    """Since 1970, in UTC."""
-    if importlib.util.find_spec("pandas"):
-        import pandas as pd
-
-        moments = pd.to_datetime(
-            texts, errors="coerce", dayfirst=day_first, utc=True, format="mixed"
-        )
-        return np.asarray((moments - pd.Timestamp(0, tz="UTC")).total_seconds())
-    # An offline host carries in pure Python alone. This is the parser that pandas ends with too.
-    from dateutil.parser import parse
-
-    start = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
-    return _each(lambda text: parse(text, default=start, dayfirst=day_first).timestamp(), texts)
+def _seconds(text: str, day_first: bool) -> float:
+    """Returns the seconds since 1970, in UTC."""
+    # A spreadsheet's Jan-24 is a month in one reading, and a day in the other.
+    if day_first and _MONTH_AND_YEAR.fullmatch(text):
+        text = f"1-{text}"
+    try:
+        # Long series mostly have ISO dates, which this reads many times as fast.
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        moment = parse(text, default=_EPOCH, dayfirst=day_first)
+    return moment.replace(tzinfo=moment.tzinfo or _EPOCH.tzinfo).timestamp()
 
 
 def _each(read: Callable[[str], float], texts: list[str]) -> np.ndarray:
     values = np.full(len(texts), math.nan)
     for row, text in enumerate(texts):
         with contextlib.suppress(ValueError, OverflowError):
-            values[row] = read(text)
+            values[row] = math.nan if is_missing(text) else read(text)
     return values

@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 import warnings
 from pathlib import Path
 
 import numpy as np
 
 from benchgrid.data.dates import DATE_NAMES, date_columns, time_order
-from benchgrid.data.table import Table, is_missing, read_table, spelling
+from benchgrid.data.table import (
+    ONE_COLUMN,
+    Table,
+    holds_data,
+    is_missing,
+    is_number,
+    parse_table,
+    spelling,
+)
+from benchgrid.data.text import read_lines
 from benchgrid.model.errors import UserError, did_you_mean
 
+MOST_BYTES = 50 * 2**20
+# A comma comes late since it may be a decimal mark, and a space since it occurs within dates.
+_SEPARATORS = "\t;|, " + ONE_COLUMN
+_COMMENT = re.compile(r"\s*(sep=|#(?![A-Z/0]+[!?]|N/A))")
 # In order of preference.
 _RETURN_NAMES = ("returns", "return", "ret", "logreturns", "logreturn", "logret", "dailyreturn")
 _PRICE_NAMES = ("adjclose", "adjustedclose", "close", "closelast", "price", "prices", "last")
 # The chance that this many true returns are all positive is one in a million.
 _ENOUGH_TO_BE_PRICES = 20
-# Few assets move by this fraction in a month, and few by less than this many percent in a day.
-_MOST_AS_FRACTION = 0.15
 _SAY_UNIT = "Say which they are: `data: {returns: {path: ..., unit: percent}}`, or `fraction`."
 
 
@@ -25,13 +38,10 @@ def read(
     path: Path, column: str | int | None = None, holds: str | None = None, unit: str | None = None
 ) -> dict[str, np.ndarray]:
     """Oldest first. Prices become log returns. Rows that are left out get a UserWarning."""
-    table = read_table(path, [*_RETURN_NAMES, *_PRICE_NAMES, *DATE_NAMES, spelling(str(column))])
+    table = _read_table(path, column)
     dates = date_columns(table)
     index = _value_column(table, column, dates)
-    # The first return of a series is usually blank, whichever end of the file it is at.
-    table = table.trimmed_to(index)
-    if dates:
-        table = _without_holidays(table, index)
+    table = _without_blanks(table, index, dated=bool(dates))
     values = table.numbers(index)
     if (holds or _guess_content(table, index, values)) == "prices":
         if values.min() <= 0:
@@ -47,33 +57,71 @@ def read(
     return {"returns": returns}
 
 
-def _without_holidays(table: Table, column: int) -> Table:
-    lines = [line for line, row in zip(table.lines, table.rows) if is_missing(row[column])]
+def _read_table(path: Path, column: str | int | None) -> Table:
+    """Returns the rows of data, without comments or the notes above and below them."""
+    if path.is_dir() or path.stat().st_size > MOST_BYTES:
+        raise UserError(f"{path} must be a CSV file of 50 MiB at most.")
+    lines = {
+        number: unicodedata.normalize("NFKC", line)
+        for number, line in read_lines(path).items()
+        if not _COMMENT.match(line)
+    }
+    titles = {*_RETURN_NAMES, *_PRICE_NAMES, *DATE_NAMES}
+    if isinstance(column, str):
+        titles.add(spelling(column))
+    table = parse_table(
+        path, lines, _SEPARATORS, lambda row: sum(spelling(cell) in titles for cell in row)
+    )
+    data = [index for index, row in enumerate(table.rows) if holds_data(row)]
+    if not any(is_number(cell) for row in table.rows for cell in row):
+        raise UserError(f"{path} holds no numbers. Give a CSV file with a column of them.")
+    table = table.only(range(data[0], data[-1] + 1))
+    for index, row in enumerate(table.rows):
+        if any(row[len(table.names) :]):
+            raise table.error(
+                index, "it has more fields than the other rows. "
+                "Put quotes around a value that holds the separator."
+            )  # fmt: skip
+    return table
+
+
+def _without_blanks(table: Table, column: int, dated: bool) -> Table:
+    filled = [row for row, text in enumerate(table.cells(column)) if not is_missing(text)]
+    if not filled:
+        raise UserError(f"{table.path}: column {column + 1} is empty. Choose another.")
+    # The first return of a series is usually blank, whichever end of the file it is at.
+    inner = range(filled[0], filled[-1] + 1)
+    if not dated:
+        return table.only(inner)
+    lines = [table.line_numbers[row] for row in sorted(set(inner) - set(filled))]
     if lines:
-        listed = ", ".join(map(str, lines[:5])) + f" and {len(lines) - 5:,} more" * (len(lines) > 5)
+        listed = ", ".join(map(str, lines[:5]))
+        if len(lines) > 5:
+            listed += f" and {len(lines) - 5:,} more"
         rows = "row with no value, as on a holiday: line"
-        if lines[1:]:
+        if len(lines) > 1:
             rows = f"{len(lines):,} rows with no value, as on holidays: lines"
         warnings.warn(f"{table.path}: left out the {rows} {listed}.", stacklevel=1)
-    return table.only([n for n, row in enumerate(table.rows) if not is_missing(row[column])])
+    return table.only(filled)
 
 
 def _as_fractions(table: Table, column: int, values: np.ndarray, unit: str | None) -> np.ndarray:
-    name, signed = table.names[column].lower(), [row[column].count("%") for row in table.rows]
-    if any(signed):
-        unsigned = [row for row, value in enumerate(values) if value and not signed[row]]
-        if unsigned and not unit:
-            raise table.error(unsigned[0], f"only some returns have a % sign. {_SAY_UNIT}")
-        return np.where(np.logical_not(signed) & (unit == "percent"), values / 100, values)
-    if unit == "percent" or (not unit and ("%" in name or "percent" in name)):
-        return values / 100
-    typical = np.sqrt(np.mean(np.square(values)))
-    if not unit and typical > _MOST_AS_FRACTION:
-        raise UserError(
-            f"{table.path}: the returns look like percentages with no % sign. As fractions, a "
-            f"typical one would be a move of {typical:.0%}. {_SAY_UNIT}"
-        )
-    return values
+    signed = np.array(["%" in text for text in table.cells(column)])
+    unsigned = ~signed & (values != 0)
+    if unit is None and unsigned.any():
+        if signed.any():
+            raise table.error(
+                int(unsigned.argmax()), f"only some returns have a % sign. {_SAY_UNIT}"
+            )
+        if not re.search("%|percent", table.names[column].lower()):
+            raise UserError(f"{table.path}: the returns could be percent or fractions. {_SAY_UNIT}")
+    return values if unit == "fraction" else np.where(unsigned, values / 100, values)
+
+
+def _could_be_series(cells: list[str]) -> bool:
+    """Returns whether the cells are mostly numbers, and not the index that pandas or R writes."""
+    is_index = any(cells == [str(n + first) for n in range(len(cells))] for first in (0, 1))
+    return not is_index and 2 * sum(map(is_number, cells[:100])) >= len(cells[:100])
 
 
 def _value_column(table: Table, column: str | int | None, dates: list[int]) -> int:
@@ -93,7 +141,7 @@ def _value_column(table: Table, column: str | int | None, dates: list[int]) -> i
         matching = [index for index, name in enumerate(names) if name == known] or [
             index
             for index in range(len(names))
-            if index not in dates and table.is_numeric(index) and not table.counts_rows(index)
+            if index not in dates and _could_be_series(table.cells(index))
         ]
     if len(matching) != 1:
         raise UserError(
