@@ -61,7 +61,7 @@ class Table:
             row = int(np.isfinite(values).argmin())
             raise self.error(row, f"{quoted(texts[row])} is not a number. Correct or remove it.")
         differ = point != comma
-        if np.isnan([point, comma]).any() or not differ.any():
+        if np.isnan(point).any() or np.isnan(comma).any() or not differ.any():
             return values
         # No value like 0.5 settles the mark. If all have it, either reading keeps their ratios.
         row = int(differ.argmax())
