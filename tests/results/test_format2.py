@@ -95,7 +95,8 @@ def test_every_command_opens_it(tmp_path, capsys, name, workload):
     machines = read_table(tmp_path / "merged", "machines")
     assert machines[["measured_format", "judged_format"]].to_numpy().tolist() == [[2, 2], [1, 3]]
     (published,) = tmp_path.glob("site/runs/*")
-    assert cli.main(["compare", str(run), str(published)]) == 0
+    # The run has cells that are wrong on purpose, and so run on neither side.
+    assert cli.main(["compare", str(run), str(published)]) == (2 if name == "run" else 0)
     assert workload in capsys.readouterr().out
     assert_whole(read_tables(published), run, ["verdicts", "samples"])
 

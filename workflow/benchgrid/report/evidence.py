@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from benchgrid.report.context import Report
@@ -34,18 +35,20 @@ def evidence(report: Report) -> dict[str, Any]:
 def _packed_pairs(report: Report) -> dict[tuple[int, int], list[Any]]:
     """By the faster and the slower: what `pair` in assets/contests.js unpacks."""
     stored = report.pairs.stored
-    logs = (map(_millionths, stored[name].tolist()) for name in RATIO_COLUMNS)
-    # These are only drawn, and further digits would be most of a large page.
-    each = (
-        [round(1e4 * math.log(ratio)) for ratio in ratios] if paired else None
-        for ratios, paired in zip(stored["round_ratios"], stored["paired"].tolist())
-    )
+    names = [*RATIO_COLUMNS, "round_ratios", "paired"]
+    ratios = map(_packed_ratios, *(stored[name].tolist() for name in names))
     standings = map(_STANDINGS.index, stored["standing"].tolist())
     rounds = (stored["rounds"] + stored["tilted_rounds"]).tolist()
     cells = zip(stored["faster"].tolist(), stored["slower"].tolist())
-    return dict(zip(cells, map(list, zip(*logs, standings, rounds, each))))
+    return {pair: [*rest, *its] for pair, its, *rest in zip(cells, ratios, standings, rounds)}
 
 
-def _millionths(ratio: float) -> int | None:
-    """The ratio's log, as a whole number."""
-    return round(1e6 * math.log(ratio)) if 0 < ratio < math.inf else None
+def _packed_ratios(
+    ratio: float, low: float, high: float, each: Iterable[float], paired: bool
+) -> tuple[Any, ...]:
+    """The ratio's log in millionths, and the others as short steps from it, to save digits."""
+    log = round(1e6 * math.log(ratio))
+    ends = [round(1e6 * math.log(end)) - log if end > 0 else None for end in (low, high)]
+    # These are only drawn, so ten-thousandths are enough.
+    steps = [round(1e4 * math.log(one)) - log // 100 for one in each] if paired else None
+    return log, *ends, steps

@@ -91,9 +91,9 @@ function winners(rows) {
 
 // A paired round's ratio comes from shared heats. Otherwise it is the round's time over the base's.
 function opened(contest) {
-  const base = contest.base ?? contest.leaders[0], paired = contest.chosen.every((cell) => pair(cell, base).logs);
+  const base = contest.base ?? contest.leaders[0], paired = contest.chosen.every((cell) => pair(cell, base).steps);
   const rows = contest.chosen.map((cell) => {
-    const { logs, sign } = pair(cell, base), each = logs ? logs.map((log) => Math.exp(1e-4 * sign * log)) : cell.times.map((time) => time / base.time);
+    const each = roundRatios(cell, base) ?? cell.times.map((time) => time / base.time);
     const standing = cell.aside ? "only a view" : cell.beaten ? "beaten" : cell === contest.leaders[0] ? "fastest" : "not beaten";
     return { ...cell, ...(contest.base ? {} : cell.behind), each, standing, ratios: each.map(NUMBERS.ratio).join(" "), all: cell.times.map(NUMBERS.seconds).join(", ") };
   });

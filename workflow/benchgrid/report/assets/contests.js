@@ -10,17 +10,23 @@ const contests = new Map(evidence.fields.map((numbers, at) => {
 
 // The stored pair of two cells. Its `standing` is the slower one's, and `sign` is 1 if that is a.
 function pair(a, b) {
-  if (a === b) return { log: 0, low: 0, high: 0, logs: [], sign: 1 };
+  if (a === b) return { log: 0, low: 0, high: 0, steps: [], sign: 1 };
   const { field, start } = contests.get(a.contest), i = Math.min(a.place, b.place), j = Math.max(a.place, b.place);
-  const [log, low, high, standing, rounds, logs] = evidence.pairs[start + i * field.length - (i * (i + 1)) / 2 + j - i - 1];
-  return { log, low, high, standing: evidence.standings[standing], rounds, logs, sign: a.place > b.place ? 1 : -1 };
+  const [standing, rounds, log, low, high, steps] = evidence.pairs[start + i * field.length - (i * (i + 1)) / 2 + j - i - 1];
+  return { log, low, high, standing: evidence.standings[standing], rounds, steps, sign: a.place > b.place ? 1 : -1 };
 }
 const isBeatenBy = (cell, base) => cell.place > base.place && pair(cell, base).standing === "beaten";
 
 // A cell's time over its base's, with the ends of the interval.
 function over(cell, base) {
-  const { log, low, high, sign } = pair(cell, base), ratio = (millionths) => (millionths == null ? null : Math.exp(1e-6 * sign * millionths));
-  return { ratio: ratio(log), ratio_low: ratio(sign > 0 ? low : high), ratio_high: ratio(sign > 0 ? high : low) };
+  const { log, low, high, sign } = pair(cell, base), ratio = (step) => (step == null ? null : Math.exp(1e-6 * sign * (log + step)));
+  return { ratio: ratio(0), ratio_low: ratio(sign > 0 ? low : high), ratio_high: ratio(sign > 0 ? high : low) };
+}
+
+// The same in each round, for two that met.
+function roundRatios(cell, base) {
+  const { log, steps, sign } = pair(cell, base);
+  return steps?.map((step) => Math.exp(1e-4 * sign * (Math.floor(log / 100) + step)));
 }
 
 // What the rivals' pairs with the fastest come to.
