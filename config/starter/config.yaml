@@ -12,7 +12,7 @@ environments:
 devices: [cpu]       # cpu, gpu, gpu:1...
 dtypes: [float32]    # float64, float16, bfloat16, tf32
 threads: [all]       # or counts: [1, 4]
-rounds: auto         # until each contest is decided; or an exact number
+rounds: auto         # until verdicts and margins are known; or an exact number
 resolution: 0.10     # rivals within 10% of the fastest may be called a tie
 time_limit_s: 1200   # close contests get no further round after this
 timeout_s: 60        # the limit for one round of one cell

@@ -22,7 +22,7 @@ from benchgrid.stats.verdicts import least_winning_ratio
 # "same" is a claim too: the whole interval must lie within this ratio.
 SAME_WITHIN = 1.10
 _SMALLEST_RATIO = least_winning_ratio(SAME_WITHIN - 1)
-_TIMING = ["time_s", "time_log_sd", "rounds"]
+_TIMING = ["time_s", "time_log_sd", "rounds", "counted_rounds"]
 _SOFTWARE = ["framework_version", "python", "numpy", "blas", "blas_kernel", "cuda", "cudnn"]
 
 

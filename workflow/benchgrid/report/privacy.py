@@ -20,6 +20,7 @@ from ruamel.yaml.error import YAMLError
 from benchgrid.model.notes import Code
 from benchgrid.results.repeat import WITHHELD, Plugins
 from benchgrid.results.schema import TABLES
+from benchgrid.results.settings import stored_yaml
 from benchgrid.results.tables import Tables
 
 # Only variables that tune a library keep their values, since a secret may have any name.
@@ -163,7 +164,7 @@ def _any_of(words: Iterable[str]) -> re.Pattern[str]:
 
 def _load_yaml(text: str) -> Any:
     try:
-        return YAML(typ="safe").load(text)
+        return stored_yaml(text)
     except YAMLError:
         # What cannot be read cannot be searched for secrets.
         return WITHHELD

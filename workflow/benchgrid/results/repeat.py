@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from benchgrid.model.files import read_json
 from benchgrid.model.locations import PACKAGE, RESULTS
 from benchgrid.plan.config import as_yaml
 from benchgrid.plan.sources import Sources
+from benchgrid.results.settings import stored_yaml
 
 PLUGINS = RESULTS / "plugins.json"
 WITHHELD = "[withheld]"
@@ -63,7 +63,7 @@ def kits(summary: pd.DataFrame, machines: pd.DataFrame, plugins: Plugins) -> lis
     found = []
     for place, (machine, software) in enumerate(parts, 1):
         try:
-            config = dict(YAML(typ="safe").load(machine["config"]))
+            config = dict(stored_yaml(str(machine["config"])))
         except (YAMLError, TypeError, ValueError):
             continue
         data = summary.loc[summary["machine"] == machine["machine"], "data_files"].dropna()

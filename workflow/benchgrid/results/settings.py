@@ -5,10 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+
+from benchgrid.plan.yaml_limits import fault_in_text
 
 # Its config had no such key.
 FORMAT_1_RESOLUTION = 0.25
@@ -23,12 +26,19 @@ class Settings:
     time_limit_s: float | None
 
 
+def stored_yaml(text: str) -> Any:
+    """The value of some YAML in a run's tables, which may come from anyone. Raises YAMLError."""
+    if fault := fault_in_text(text, "A stored config"):
+        raise YAMLError(fault)
+    return YAML(typ="safe").load(text)
+
+
 @functools.cache
 def settings_of(config: str | None) -> Settings:
     """`config` is the YAML text that the machines table holds."""
     values = {}
     with contextlib.suppress(YAMLError, TypeError, ValueError):
-        values = dict(YAML(typ="safe").load(str(config)))
+        values = dict(stored_yaml(str(config)))
     rounds = values.get("rounds")
     return Settings(
         rounds if isinstance(rounds, int) else None,

@@ -85,7 +85,7 @@ def own_noise(rows: pd.DataFrame) -> pd.DataFrame:
     Rounds that load tilted say nothing, so the noise is raised to make up for them in `rounds`.
     """
     raced = rows["rounds"].astype(float)
-    counted = rows.get("counted_rounds", raced).astype(float)
+    counted = rows["counted_rounds"].astype(float)
     counted = counted.where(counted >= FEWEST_ROUNDS)
     sd = rows["time_log_sd"].astype(float).clip(lower=_LEAST_LOG_SD) * np.sqrt(raced / counted)
     return rows.assign(noise_sd=sd, noise_freedom=counted - 1)
