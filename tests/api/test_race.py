@@ -3,7 +3,6 @@
 import collections
 import ctypes
 import functools
-import itertools
 import json
 import os
 import sys
@@ -115,7 +114,7 @@ def test_the_traps_are_named():
 
 def test_a_slow_call_now_and_then_counts_and_pure_python_hears_nothing_of_blas(monkeypatch):
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
-    calls = itertools.count(1)
+    calls = iter(range(1, 10**9))
     entrants = {
         "steady": lambda: time.sleep(0.005),
         "buffered": lambda: time.sleep(0.001 if next(calls) % 10 else 0.201),

@@ -74,4 +74,4 @@ def test_a_view_does_not_win_against_a_copy(bench):
     [rounds] = bench.race(entrants, [CASES["transposed"]], rules)
     judged = Field(["numpy", "jax"], rounds, rules.resolution).standings()
     assert (judged.fastest, judged.verdict) == ("jax", Verdict.UNOPPOSED)
-    assert judged.aside["numpy"].ratio < 1
+    assert judged.aside["numpy"].estimate.ratio < 1

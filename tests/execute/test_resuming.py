@@ -145,15 +145,15 @@ def test_a_contest_that_ran_out_of_time_waits_for_a_longer_limit(run):
     twins = [{"name": name, "backend": "numpy"} for name in "ab"]
 
     def verdict(**values):
-        workloads = {"matmul": {"n": 4}}
-        run.configure(environments=twins, workloads=workloads, **{"rounds": "auto", **values})
+        workloads, values = {"matmul": {"n": 4}}, {"rounds": "auto", "resolution": 0.01, **values}
+        run.configure(environments=twins, workloads=workloads, **values)
         measured = run.measured_by()
         (row,) = run.table("verdicts").itertuples()
         return bool(measured), row.rounds
 
-    assert verdict(time_limit_s=0) == (True, 2)
-    assert verdict(time_limit_s=0) == (False, 2)
+    assert verdict(time_limit_s=0) == (True, 3)
+    assert verdict(time_limit_s=0) == (False, 3)
     measured, rounds = verdict(time_limit_s=5)
     assert measured
-    assert rounds > 2
+    assert rounds > 3
     assert verdict(rounds=2) == (False, 2)

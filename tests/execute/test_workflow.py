@@ -89,7 +89,8 @@ def test_rivals_share_their_heats_and_get_one_verdict(finished):
     for verdict in verdicts.itertuples():
         fastest, other = ok[ok.workload == verdict.workload].sort_values("ratio").itertuples()
         assert (fastest.environment, fastest.ratio) == (verdict.fastest, 1)
-        assert (other.ratio_low, other.ratio) == (verdict.margin_low, verdict.margin)
+        assert (other.ratio, verdict.verdict) == (verdict.margin, "too noisy")
+        assert other.time_s / fastest.time_s == pytest.approx(other.ratio)
 
 
 def test_every_rule_leaves_a_log_with_content(finished):
@@ -116,7 +117,7 @@ def test_hardware_and_versions_are_recorded(finished):
 
 def test_the_terminal_shows_progress_winners_and_the_report(finished):
     report = finished.folder / "reports" / "index.html"
-    assert "contests done" in finished.output
+    assert "contests settled" in finished.output
     assert "fastest" in finished.output
     assert f"Report: {report}" in finished.output
     assert "broken.yaml could not be built" in report.read_text()

@@ -107,6 +107,15 @@ def test_every_round_has_new_workers_and_every_contest_a_new_child(race):
     assert (len({one.pid for one in lines}), len({one.parent for one in lines})) == (6, 3)
 
 
+def test_idle_cores_import_the_next_rounds_worker_and_none_serves_twice(race, monkeypatch):
+    started, start = [], processes.start
+    monkeypatch.setattr(processes, "start", lambda new: (started.append(len(new)), start(new)))
+    _, lines = race(rules=dataclasses.replace(ONE_ROUND, rounds=4, budget_s=0.01), threads=2, a={})
+    workers = {one.parent for one in lines}
+    assert (len(workers), max(started)) == (4, 2)
+    assert not any(Path("/proc", pid).exists() for pid in workers)
+
+
 def test_a_long_call_is_one_call_a_turn_and_shares_heats_with_a_short_one(race):
     [[only]], lines = race(short={}, long={"CALL_S": 0.1})
     assert [len(turn) for turn in only.outcomes["long"].heats.values()] == [1, 1, 1]

@@ -64,6 +64,9 @@ class Simulation:
     def prepare(self, contests):
         pass
 
+    def close(self):
+        pass
+
     def run(self, lineups, admits):
         for lineup in filter(admits, lineups):
             lineup.started_at = self.now_s

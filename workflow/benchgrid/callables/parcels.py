@@ -27,8 +27,6 @@ class _Packer(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, types.ModuleType):
             self.modules.add(thing.__name__)
-        elif isinstance(thing, (type, types.FunctionType, types.BuiltinFunctionType)):
-            self.modules.add(thing.__module__)
         elif isinstance(thing, types.CodeType):
             code = dis.get_instructions(thing)
             self.imported_later.update(one.argval for one in code if one.opname == "IMPORT_NAME")
@@ -37,7 +35,12 @@ class _Packer(cloudpickle.Pickler):
             return laid_out, (np.array(span), thing.shape, steps)
         if isinstance(thing, Cached) and not _can_be_imported(thing):
             return _cached, (thing.__wrapped__, thing.cache_parameters())
-        return super().reducer_override(thing)
+        reduced = super().reducer_override(thing)
+        # Otherwise it travels whole, and needs only the modules that it refers to.
+        is_named = isinstance(thing, (type, types.FunctionType, types.BuiltinFunctionType))
+        if is_named and reduced is NotImplemented:
+            self.modules.add(thing.__module__)
+        return reduced
 
 
 def _can_be_imported(thing: Any) -> bool:

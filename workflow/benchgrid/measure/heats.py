@@ -29,6 +29,7 @@ def run_heats(groups: Sequence[Sequence[Cell]], first_heat: int = 0) -> None:
             and not cell.process.failure
         ]
         for cell in random.sample(due, len(due)):
+            before_s = cell.process.cpu_s
             if turn := cell.take_turn(first_heat + heat):
-                load.add(turn)
+                load.add(turn, cell.process.cpu_s - before_s)
     load.finish()

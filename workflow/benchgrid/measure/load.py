@@ -61,13 +61,15 @@ class LoadWatch:
         self._cpus, self._last_cores = cpus, 0.0
         self._open()
 
-    def add(self, turn: TakenTurn) -> None:
+    def add(self, turn: TakenTurn, cpu_s: float) -> None:
+        """`cpu_s` is all that the entrant has used since its last order, turn and all."""
         self._turns.append(turn)
+        self._own_s += cpu_s
         if self._others.elapsed_s >= _WINDOW_S:
             self._close_window()
 
     def _close_window(self, at_least: float = 0) -> None:
-        self._last_cores = self._others.cores(sum(turn.usage.cpu_s for turn in self._turns))
+        self._last_cores = self._others.cores(self._own_s)
         for turn in self._turns:
             turn.other_cores = max(self._last_cores, at_least)
         self._open()
@@ -78,6 +80,7 @@ class LoadWatch:
 
     def _open(self) -> None:
         self._others, self._turns = OtherWork(self._cpus), list[TakenTurn]()
+        self._own_s = 0.0
 
 
 class Settled(NamedTuple):

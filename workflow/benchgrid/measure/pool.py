@@ -1,8 +1,9 @@
-"""The workers of one round. None outlives it, since a child inherits its parent's luck."""
+"""The workers of a round. None serves in two, since a child inherits its parent's luck."""
 
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import os
 import re
 import time
@@ -17,18 +18,33 @@ from benchgrid.model.contests import Entrant, Launch
 _MOST_COPIES = 4
 # Each copy costs an import, which only a long queue of contests repays.
 _CONTESTS_PER_COPY = 4
+# The most rounds whose workers are imported together.
+_MOST_ROUNDS_AT_ONCE = 4
 
 
 class Pool:
     def __init__(self, folders: Folders, memory_bytes: int | None, gpus: Mapping[str, Gpu]) -> None:
         self._folders, self._memory_bytes, self._gpus = folders, memory_bytes, gpus
         self._workers: dict[tuple[str, str, int], processes.Worker] = {}
+        # These have imported their framework and done nothing else, so a later round may have them.
+        self._spares: list[processes.Worker] = []
+        self._numbers = itertools.count()
         self.importing_s = 0.0
 
-    def start(self, entrants: Iterable[Entrant]) -> None:
-        """Side by side. Each would otherwise be imported alone, when its first contest came."""
-        on_cpu = {one.environment: one for one in entrants if one.device == "cpu"}
-        self._take_distinct(list(on_cpu.values()), [], 0)
+    def start(self, entrants: Iterable[Entrant], looks_ahead: bool) -> None:
+        """Side by side. Each would otherwise be imported alone, when its first contest came.
+
+        If it `looks_ahead`, cores that would be idle meanwhile import workers for later rounds.
+        """
+        on_cpu = list({one.environment: one for one in entrants if one.device == "cpu"}.values())
+        launches, started_s = list(map(self._launch, on_cpu)), time.monotonic()
+        self._end_spares(keeping=launches)
+        if looks_ahead and on_cpu and not self._spares:
+            copies = min(launches[0].threads // len(on_cpu), _MOST_ROUNDS_AT_ONCE)
+            self._spares = [self._started_anew(one) for one in on_cpu * copies]
+            processes.start(self._spares)
+        self.importing_s += time.monotonic() - started_s
+        self._take_distinct(on_cpu, [], 0)
 
     def take(
         self, entrants: Sequence[Entrant], held: Sequence[processes.Worker], queue: int
@@ -78,20 +94,40 @@ class Pool:
             old = self._workers.get(place)
             # One that ended with its last case is replaced. One that could not start is not.
             if old is None or (old.channel.closed and old.has_started):
-                self._workers[place] = self._new(entrant, place[2])
+                self._workers[place] = self._new(entrant)
                 new.append(self._workers[place])
-        processes.start(new)
+        processes.start([one for one in new if not (one.has_started or one.failure)])
         self.importing_s += time.monotonic() - started_s
         return [self._workers[place] for place in names]
 
-    def _new(self, entrant: Entrant, copy: int) -> processes.Worker:
-        log = self._folders.output / "workers" / f"{file_name(entrant)}.{os.getpid()}.{copy}.log"
+    def _new(self, entrant: Entrant) -> processes.Worker:
+        for spare in self._spares:
+            if spare.launch == self._launch(entrant):
+                self._spares.remove(spare)
+                return spare
+        return self._started_anew(entrant)
+
+    def _started_anew(self, entrant: Entrant) -> processes.Worker:
+        name = f"{file_name(entrant)}.{os.getpid()}.{next(self._numbers)}.log"
+        log = self._folders.output / "workers" / name
+        return processes.Worker(self._launch(entrant), log, self._memory_bytes)
+
+    def _launch(self, entrant: Entrant) -> Launch:
         launch = on_its_device(entrant, self._gpus)
         variables = {**launch.variables, **self._folders.cache_variables}
-        launch = dataclasses.replace(launch, variables=variables)
-        return processes.Worker(launch, log, self._memory_bytes)
+        return dataclasses.replace(launch, variables=variables)
+
+    def _end_spares(self, keeping: Sequence[Launch] = ()) -> None:
+        for spare in [one for one in self._spares if one.launch not in keeping]:
+            self._spares.remove(spare)
+            spare.end()
+
+    def close(self) -> None:
+        self.end()
+        self._end_spares()
 
     def end(self) -> None:
+        """End the workers that have served."""
         for worker in self._workers.values():
             worker.kill()
         while self._workers:

@@ -172,7 +172,7 @@ class Worker(Process):
         self.reserve_bytes = system.available_memory_bytes() // 20
         self.kills_before = _kernel_memory_kills()
         self.forks, self.has_started, self.has_observed = True, False, False
-        self.is_for_one_case, self._how = False, how
+        self.is_for_one_case, self.launch = False, how
         self.observed: dict[str, Any] = {}
         self._children: dict[int, Process] = {}
         self.start_order = {"do": "start", "service": how.service, "arguments": how.arguments}
@@ -229,7 +229,7 @@ class Worker(Process):
 
     def _in_new_worker(self, task: Task, log: Path, timeout_s: float) -> Process:
         """In place of a fork."""
-        other = Worker(self._how, log, self.memory_limit)
+        other = Worker(self.launch, log, self.memory_limit)
         self._children[other.pid] = other
         start([other])
         other.forks, other.is_for_one_case = False, True

@@ -35,7 +35,7 @@ class Measurer:
         self._rules, self._folders = rules, folders
         self._first_calls = FirstCalls(folders, may_share=not rules.rounds)
         self._gpus: dict[str, gpus.Gpu] = {}
-        # What starting new workers cost in the last call of `run`.
+        # What starting new workers has lately cost a call of `run`.
         self.importing_s = 0.0
 
     def prepare(self, contests: Sequence[Contest]) -> None:
@@ -47,6 +47,10 @@ class Measurer:
         found = gpus.gpus_by_device() if devices else {}
         self._gpus = {device: gpu for device, gpu in found.items() if device in devices}
         self._free_bytes = 0.8 * system.available_memory_bytes()
+        self._pool = Pool(self._folders, self._rules.memory_bytes, self._gpus)
+
+    def close(self) -> None:
+        self._pool.close()
 
     def run(
         self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]
@@ -58,12 +62,15 @@ class Measurer:
         by_setting: dict[tuple[str, int], list[Lineup]] = {}
         for lineup in lineups:
             by_setting.setdefault((lineup.contest.dtype, lineup.contest.threads), []).append(lineup)
-        self._pool = Pool(self._folders, self._rules.memory_bytes, self._gpus)
+        self._pool.importing_s = 0.0
+        # A race that has had a round mostly gets several more, unless other settings come between.
+        looks_ahead = len(by_setting) == 1 and all(lineup.earlier for lineup in lineups)
         try:
             for waiting in by_setting.values():
                 self._look_at_gpus()
                 runnable = (one for one in waiting if not self._reference(one).failure)
-                self._pool.start(entrant for lineup in runnable for entrant in lineup.waiting)
+                entrants = (entrant for lineup in runnable for entrant in lineup.waiting)
+                self._pool.start(entrants, looks_ahead)
                 while waiting:
                     if not (waiting[0].outcomes or admits(waiting[0])):
                         del waiting[0]
@@ -73,7 +80,8 @@ class Measurer:
                 self._pool.end()
         finally:
             self._pool.end()
-        self.importing_s = self._pool.importing_s
+        # A round that found its workers ready was paid for by the one before.
+        self.importing_s = (self.importing_s + self._pool.importing_s) / 2
 
     def _look_at_gpus(self) -> None:
         """Now, while no worker of ours is using them."""

@@ -17,8 +17,9 @@ from benchgrid.tournament.race import Race
 
 # The most that a cell's turns take in one round, as a multiple of `budget_s`.
 _MOST_BUDGETS = 16
-# Where a turn costs as much as setting up, this many heats a round decide a contest soonest.
-_HEATS_AT_PAR = 3.2
+# Where a turn costs as much as setting up, this many heats a round decide a contest soonest. It
+# is the noise of one heat over that of one process, which is about 6% over 1.2% on a shared host.
+_HEATS_AT_PAR = 5
 # A round must hold many of an entrant's own slow calls, so its turns take this many times as long.
 _UNEVEN_STRETCH = 4
 

@@ -31,11 +31,14 @@ Watcher = Callable[[Progress], None]
 class Track(Protocol):
     """Where rounds are run: real processes, or simulated times in a test of the statistics."""
 
-    # What starting new workers cost in the last call of `run`.
+    # What starting new workers has lately cost a call of `run`.
     importing_s: float
 
     def prepare(self, contests: Sequence[Contest]) -> None:
         """Make the inputs and the right answers."""
+
+    def close(self) -> None:
+        """Give up what `prepare` and `run` have kept."""
 
     def run(
         self, lineups: Sequence[Lineup], admits: Callable[[Lineup], bool]
@@ -71,11 +74,12 @@ class Tournament:
         self._report("computing inputs and references")
         self._track.prepare([one.contest for one in races if one.untried or self._questions[one]])
         self._racing_since_s = self._clock()
-        # A newcomer first runs alone, so that one which fails costs its rivals nothing.
-        newcomers = {race: race.untried for race in races if race.rounds and race.untried}
-        self._sweep(newcomers, is_trial=True)
-        while fields := effort.affordable(self._open(), self._left_s(), self._importing_s):
-            self._sweep(fields)
+        with contextlib.closing(self._track):
+            # A newcomer first runs alone, so that one which fails costs its rivals nothing.
+            newcomers = {race: race.untried for race in races if race.rounds and race.untried}
+            self._sweep(newcomers, is_trial=True)
+            while fields := effort.affordable(self._open(), self._left_s(), self._importing_s):
+                self._sweep(fields)
         if self._store:
             for race in self._open():
                 self._store.note_out_of_time(race)

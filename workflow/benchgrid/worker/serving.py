@@ -25,7 +25,7 @@ from benchgrid.backends.base import Backend
 from benchgrid.model.cells import Status
 from benchgrid.model.errors import Unavailable, Unsupported, Wrong, describe
 from benchgrid.worker.imports import watch_imports
-from benchgrid.worker.system import confine, die_with_parent, scheduled_seconds
+from benchgrid.worker.system import confine, die_with_parent, own_threads_seconds
 
 _EXPLAINED = {Wrong: Status.WRONG, Unsupported: Status.UNSUPPORTED, Unavailable: Status.UNAVAILABLE}
 
@@ -93,18 +93,11 @@ class _Worker:
         """The service's turn, with how long each of these threads ran and how long it waited."""
         for thread in threads:
             confine(thread, cpus)  # they were confined only to say where they wake
-        pid = os.getpid()
-        before, start, cpu_s = (
-            scheduled_seconds(pid, threads),
-            time.monotonic(),
-            time.process_time(),
-        )
+        before, start, cpu_s = own_threads_seconds(threads), time.monotonic(), time.process_time()
         reply = self._service.turn(**turn)
+        after = own_threads_seconds(before)
         usage = {"wall_s": time.monotonic() - start, "cpu_s": time.process_time() - cpu_s}
-        spans = [
-            (ran_s - before[thread][0], waited_s - before[thread][1])
-            for thread, (ran_s, waited_s) in scheduled_seconds(pid, before).items()
-        ]
+        spans = [[now - then for now, then in zip(after[one], before[one])] for one in after]
         return {**reply, "usage": {**usage, "threads": spans}}
 
     def fork(self) -> dict[str, int]:

@@ -10,11 +10,13 @@ import resource
 import sys
 import time
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Collection, Iterable, Iterator
 
 # Elsewhere, as on macOS, there is no /proc and no pinning, and system libraries break in a fork.
 IS_LINUX = sys.platform == "linux"
 _PR_SET_PDEATHSIG = 1
+# CPUCLOCK_SCHED | CPUCLOCK_PERTHREAD_MASK, from which pthread_getcpuclockid makes a clock's id.
+_THREAD_CLOCK = 6
 # Less than this is what a desktop's own programs take while nobody uses them.
 _BUSY_CORES = 0.15
 
@@ -114,6 +116,17 @@ def scheduled_seconds(
                 ran, waited, _ = file.read(100).split()
             found[thread] = int(ran) / 1e9, int(waited) / 1e9
     return found
+
+
+def own_threads_seconds(threads: Collection[int]) -> dict[int, tuple[float, float]]:
+    """The same for this process, and up to this moment.
+
+    Linux adds to a running thread's time only at each tick, unless that thread's own clock is read.
+    """
+    for thread in threads:
+        with contextlib.suppress(OSError):  # it has ended
+            time.clock_gettime(~thread << 3 | _THREAD_CLOCK)
+    return scheduled_seconds(os.getpid(), threads)
 
 
 def _threads_of(pid: int) -> list[int]:

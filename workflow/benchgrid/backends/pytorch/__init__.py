@@ -183,7 +183,7 @@ class PytorchCompile(Pytorch):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        from torch._inductor import config, cpp_builder, exc
+        from torch._inductor import config, cpp_builder, cpu_vec_isa, exc
 
         # A pool of compiling processes would still be starting up while calls are timed.
         config.compile_threads = 1
@@ -195,6 +195,8 @@ class PytorchCompile(Pytorch):
                 cpp_builder.get_cpp_compiler()
             except exc.InvalidCxxCompiler as error:
                 raise Unavailable("torch.compile needs a C++ compiler; install g++") from error
+            # It tries out the compiler for seconds, which is no part of any one first call.
+            cpu_vec_isa.pick_vec_isa()
         self.xp = CompiledNamespace(self.device)
 
     def start(self) -> None:
