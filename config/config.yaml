@@ -23,25 +23,28 @@ rounds: auto
 time_limit_s: 1150
 timeout_s: 60
 
-# {} keeps the workload's default grid, which `benchgrid list` shows.
+# {} keeps the workload's default grid, which `benchgrid list` shows. Some have fewer sizes here,
+# so that every cell gets its rounds in time.
 workloads:
   matmul: {}
   gemm: {}
-  add: {}
-  activation: {}
+  add: {n: [32, 1024]}
+  activation:
+    - {function: [tanh], units: [32, 512, 4096]}
+    - {function: [logistic, relu, softplus, linear, softmax, replicated_softmax], units: [512]}
   garch: {}
-  logistic_regression: {}
-  echo_state: {}
+  logistic_regression: {batch: [16, 256]}
+  echo_state: {units: [48, 512]}
   force: {}
   transfer: {}
   matmul_cost: {}
-  adaptive_softmax: {}
+  adaptive_softmax: {vocab: [512, 16384]}
   lstm: {}
   lstm_stack: {}
-  mnist_mlp: {}
+  mnist_mlp: {units: [100]}
   cifar_mlp: {}
   seq2seq: {}
-  convnet: {}
+  convnet: {phase: [forward]}
   resnet: {}
   # A taste of config/kernels.yaml and config/transformer.yaml.
   jacobi_2d: {n: [48, 384]}

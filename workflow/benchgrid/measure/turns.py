@@ -8,6 +8,9 @@ from dataclasses import dataclass
 FEWEST_TURNS = 3
 # Caches and pools of threads take about ten calls to recover from the rivals' turns.
 _WARMING_CALLS, _LEAST_WARMING_S, _MOST_WARMING_S = 10, 0.001, 0.012
+# A processor's last cache takes in arrays of many megabytes more slowly, and a call that reads
+# those takes at least this long.
+_LARGE_CALL_S, _LARGE_WARMING_CALLS = 0.00015, 25
 _LEAST_SAMPLING_S = 0.002
 # Waking and stopping a process.
 _TURN_OVERHEAD_S = 0.0005
@@ -77,6 +80,7 @@ def _lengths(call_s: float, budget_s: float) -> tuple[float, float]:
     """The seconds of a turn's warming, and of its sampling."""
     if call_s >= _LONG_CALL_S:
         return 0, call_s
-    wanted_s = max(_WARMING_CALLS * call_s, _LEAST_WARMING_S)
+    calls = _LARGE_WARMING_CALLS if call_s >= _LARGE_CALL_S else _WARMING_CALLS
+    wanted_s = max(calls * call_s, _LEAST_WARMING_S)
     warming_s = min(wanted_s, _MOST_WARMING_S, budget_s / 5)
-    return warming_s, min(max(_LEAST_SAMPLING_S, warming_s / 2), budget_s / 5)
+    return warming_s, min(max(_LEAST_SAMPLING_S, warming_s / 3), budget_s / 5)
