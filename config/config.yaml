@@ -20,7 +20,7 @@ threads: [all]
 implementations: all
 rounds: auto
 # About 20 minutes in all. On a slow machine, raise it and run again to decide more contests.
-time_limit_s: 1150
+time_limit_s: 1160
 timeout_s: 60
 
 # {} keeps the workload's default grid, which `benchgrid list` shows. Some have fewer sizes here,
@@ -32,20 +32,20 @@ workloads:
   activation:
     - {function: [tanh], units: [32, 512, 4096]}
     - {function: [logistic, relu, softplus, linear, softmax, replicated_softmax], units: [512]}
-  garch: {}
+  garch: {steps: [25, 251, 1000]}
   logistic_regression: {batch: [16, 256]}
   echo_state: {units: [48, 512]}
   force: {}
   transfer: {}
-  matmul_cost: {}
-  adaptive_softmax: {vocab: [512, 16384]}
+  matmul_cost: {max_classes: [4096]}
+  adaptive_softmax: {vocab: [512, 2048]}
   lstm: {}
   lstm_stack: {}
   mnist_mlp: {units: [100]}
   cifar_mlp: {}
-  seq2seq: {}
-  convnet: {phase: [forward]}
-  resnet: {}
+  seq2seq: {units: [64], vocab: [1000]}
+  convnet: {arch: [googlenet], phase: [forward]}
+  resnet: {batch: [4]}
   # A taste of config/kernels.yaml and config/transformer.yaml.
   jacobi_2d: {n: [48, 384]}
   nbody: {n: [32, 256]}

@@ -85,9 +85,10 @@ class Simulation:
             for key, its in programs.items()
         }
         calls = {key: its.calls(rng) for key, its in programs.items()}
+        warm_ups = {key: list(itertools.islice(its, 15)) for key, its in calls.items()}
         for key, plan in plans.items():
             lead_in = int(efforts[key].lead_in * plan.count * (plan.warming + plan.sampling))
-            self.now_s += sum(itertools.islice(calls[key], 15 + lead_in))
+            self.now_s += sum(warm_ups[key]) + sum(itertools.islice(calls[key], lead_in))
         heats, turns = ({key: {} for key in programs} for _ in range(2))
         spent_s, slow_s = (dict.fromkeys(programs, 0.0) for _ in range(2))
         count = max((plan.count for plan in plans.values()), default=0)
@@ -100,7 +101,7 @@ class Simulation:
                     made = itertools.islice(calls[key], warming + plan.sampling)
                     samples = [speed * seconds for seconds in made]
                     heats[key][heat] = samples[warming:]
-                    usual_s, its_slow_s = parts_of_turn(samples, warming)
+                    usual_s, its_slow_s = parts_of_turn(samples, warming, warm_ups[key])
                     turns[key][heat] = usual_s + its_slow_s
                     slow_s[key] += its_slow_s
                     spent_s[key] += sum(samples)

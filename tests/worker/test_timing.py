@@ -113,4 +113,4 @@ def test_a_turns_cold_start_does_not_count(clock):
 def test_a_slow_call_counts_alike_wherever_in_a_turn_it_falls():
     for place in range(1, 11):
         samples = [51 if n == place else 1 for n in range(11)]
-        assert timing.parts_of_turn(samples, warming=8) == pytest.approx((1, 5))
+        assert timing.parts_of_turn(samples, 8, [1]) == pytest.approx((1, 5))

@@ -104,14 +104,15 @@ def _has_slow_calls(outcomes: Sequence[Outcome]) -> bool:
 
 
 def _ratio_of_totals(rounds: Sequence[_Times]) -> _Reading:
-    """The ratio estimator of survey sampling, whose residuals give the error of its log.
+    """The mean of the rounds' logs would understate a cost that only some processes pay.
 
-    The mean of the rounds' logs would understate a cost that only some processes pay.
+    Their spread is taken about the ratio of the totals, so it grows where the two disagree.
     """
-    ours, theirs = (statistics.fmean(side) for side in zip(*rounds))
-    residuals = [one / ours - other / theirs for one, other in rounds]
-    logs = [math.log(one / other) for one, other in rounds]
-    return _Reading(math.log(ours / theirs), sequence.spread_of(residuals), logs)
+    ours, theirs = map(math.fsum, zip(*rounds))
+    centre, logs = math.log(ours / theirs), [math.log(one / other) for one, other in rounds]
+    return _Reading(
+        centre, math.sqrt(statistics.fmean([(one - centre) ** 2 for one in logs])), logs
+    )
 
 
 def _has_times(its: Round, key: str) -> bool:

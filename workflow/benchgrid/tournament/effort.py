@@ -17,9 +17,14 @@ from benchgrid.tournament.race import Race
 
 # The most that a cell's turns take in one round, as a multiple of `budget_s`.
 _MOST_BUDGETS = 16
+_RESERVED_ROUNDS = 15
 # Where a turn costs as much as setting up, this many heats a round decide a contest soonest. It
 # is the noise of one heat over that of one process, which is about 6% over 1.2% on a shared host.
 _HEATS_AT_PAR = 5
+# Until this many rounds, the interval gains more from their number than from less noise in each.
+_MANY_ROUNDS = 10
+# Those within this ratio of the fastest will need many rounds, which noisy early ones would spoil.
+_CLOSE = 1.4
 # A round must hold many of an entrant's own slow calls, so its turns take this many times as long.
 _UNEVEN_STRETCH = 4
 
@@ -29,14 +34,14 @@ def affordable(
 ) -> dict[Race, list[Entrant]]:
     """Who is in each race's next round: the most urgent and cheapest first, as far as time goes.
 
-    `importing_s` is what starting new workers costs each cell.
+    `importing_s` is what starting new workers costs a round of all the races.
     """
     round_s = {
-        (race, entrant.key): _round_s(race.latest.get(entrant.key)) + importing_s
+        (race, entrant.key): _round_s(race.latest.get(entrant.key))
         for race in questions
         for entrant in race.contest.starters
     }
-    planned = dict.fromkeys(round_s, 0)
+    planned, sweeps = dict.fromkeys(round_s, 0), 0
 
     def cost_s(race: Race, question: Question, rounds: int) -> float:
         cells = [(race, entrant.key) for entrant in question.entrants]
@@ -44,18 +49,23 @@ def affordable(
 
     ranked = sorted(
         ((race, one) for race, its in questions.items() for one in its),
-        key=lambda asked: (asked[1].urgency, cost_s(asked[0], asked[1], asked[1].rounds)),
+        key=lambda its: (its[1].urgency, cost_s(its[0], its[1], its[1].rounds) / its[1].worth),
     )
-    # The guesses are rough, so when none fits, the time that is left goes round by round.
-    for most_rounds in (math.inf, 1):
+    # The guesses are rough. So a verdict goes on while one round fits, and keeps time for a few.
+    # A detail must fit whole in what that leaves, unless nothing else is to be done.
+    spare_s = left_s
+    for is_idle in (False, True):
         for race, question in ranked:
-            rounds = int(min(question.rounds, most_rounds))
-            its_s = cost_s(race, question, rounds)
-            if question.urgency is Urgency.OWED or its_s < left_s:
-                left_s -= its_s
+            is_detail = question.urgency is Urgency.DETAIL and not is_idle
+            rounds = question.rounds if is_detail else min(question.rounds, _RESERVED_ROUNDS)
+            whole_s = cost_s(race, question, rounds) + importing_s * max(rounds - sweeps, 0)
+            next_s = cost_s(race, question, 1) + (0 if sweeps else importing_s)
+            fits = whole_s < spare_s if is_detail else next_s < left_s
+            if fits or question.urgency is Urgency.OWED:
+                left_s, spare_s, sweeps = left_s - next_s, spare_s - whole_s, max(sweeps, rounds)
                 for entrant in question.entrants:
                     planned[race, entrant.key] = max(planned[race, entrant.key], rounds)
-        if any(planned.values()):
+        if sweeps:
             break
     fields = {
         race: [one for one in race.contest.starters if planned[race, one.key]] for race in questions
@@ -70,12 +80,17 @@ def _round_s(last: Outcome | None) -> float:
 def efforts(
     race: Race, field: Sequence[Entrant], has_time: bool, importing_s: float
 ) -> dict[str, Effort]:
-    """By entrant, for the race's next round."""
+    """By entrant, for the race's next round. `importing_s` is each cell's share of that cost."""
     rules = race.rules
     earlier = {one.key: [its for its in race.outcomes_of(one) if its.turns] for one in field}
-    budget_s = rules.budget_s
-    if not rules.rounds and min(map(len, earlier.values())) >= FEWEST_ROUNDS:
-        budget_s = _best_budget_s([its[-1] for its in earlier.values()], race, importing_s)
+    longer = [] if rules.rounds or not all(earlier.values()) else list(earlier)
+    if longer and min(map(len, earlier.values())) < FEWEST_ROUNDS:
+        least_s = min(its[-1].mean_s for its in earlier.values())
+        longer = [key for key in longer if earlier[key][-1].mean_s < _CLOSE * least_s]
+    budgets_s = dict.fromkeys(earlier, rules.budget_s)
+    if longer[1:]:
+        best_s = _best_budget_s([earlier[key][-1] for key in longer], race, importing_s)
+        budgets_s.update(dict.fromkeys(longer, best_s))
 
     def effort(entrant: Entrant) -> Effort:
         its = earlier[entrant.key]
@@ -86,7 +101,7 @@ def efforts(
         # A GPU's first call picks kernels by timing them, so it never reuses what it compiled.
         is_fresh = is_plain or entrant.device != "cpu" or (has_time and not timed)
         return Effort(
-            budget_s,
+            budgets_s[entrant.key],
             stretch=_UNEVEN_STRETCH if has_slow_calls else 1,
             # Or every process would meet its slow calls at the same places, and count them alike.
             lead_in=random.random() / _UNEVEN_STRETCH if has_slow_calls else 0,
@@ -103,5 +118,6 @@ def _best_budget_s(last: Sequence[Outcome], race: Race, importing_s: float) -> f
     rules = race.rules
     set_up_s = statistics.fmean(one.set_up_s - (one.first_call_s or 0) for one in last)
     turn_s = statistics.fmean(turn_seconds(one.median_s, rules.budget_s) for one in last)
-    best_s = _HEATS_AT_PAR * math.sqrt(max(importing_s + set_up_s, 0) * turn_s)
+    heats = _HEATS_AT_PAR * min(max(len(race.rounds) / _MANY_ROUNDS, 0.5), 1)
+    best_s = heats * math.sqrt(max(importing_s + set_up_s, 0) * turn_s)
     return max(rules.budget_s, min(best_s, _MOST_BUDGETS * rules.budget_s, rules.timeout_s / 10))

@@ -64,7 +64,7 @@ class Tournament:
     ) -> list[Race]:
         """Race until the policy has no question left, or none that the time limit allows."""
         self._limit_s = self._rules.time_limit_s if time_limit_s is None else time_limit_s
-        self._started_s, self._policy, self._importing_s = self._clock(), policy, 0.0
+        self._started_s, self._policy = self._clock(), policy
         self._cells_raced = 0
         races = [
             self._store.race(one, self._rules) if self._store else Race(one, self._rules)
@@ -78,7 +78,9 @@ class Tournament:
             # A newcomer first runs alone, so that one which fails costs its rivals nothing.
             newcomers = {race: race.untried for race in races if race.rounds and race.untried}
             self._sweep(newcomers, is_trial=True)
-            while fields := effort.affordable(self._open(), self._left_s(), self._importing_s):
+            while fields := effort.affordable(
+                self._open(), self._left_s(), self._track.importing_s
+            ):
                 self._sweep(fields)
         if self._store:
             for race in self._open():
@@ -91,8 +93,9 @@ class Tournament:
         if not fields:
             return
         has_time, races = self._left_s() > 2 / 3 * self._limit_s, {}
+        importing_s = self._track.importing_s / sum(map(len, fields.values()))
         for race, field in fields.items():
-            efforts = effort.efforts(race, field, has_time, self._importing_s)
+            efforts = effort.efforts(race, field, has_time, importing_s)
             races[Lineup(race.contest, field, efforts, race.latest)] = race
 
         def admits(lineup: Lineup) -> bool:
@@ -113,7 +116,6 @@ class Tournament:
                 else:
                     self._add(race, lineup)
                 self._questions[race] = self._policy(race)
-        self._importing_s = self._track.importing_s / sum(map(len, fields.values()))
 
     def _add(self, race: Race, lineup: Lineup) -> None:
         last = race.rounds[-1] if race.rounds else None

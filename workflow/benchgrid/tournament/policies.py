@@ -15,6 +15,9 @@ from benchgrid.tournament.race import Race
 # Three rounds miss a speed that half of all processes have one time in four, and five rounds one
 # time in sixteen. So a race gets five, if they take no longer than this in all.
 _AMPLE_ROUNDS, _AMPLE_S = 5, 2.0
+# A pair decides a reader's verdict only if all that are faster are left out, each with about this
+# chance.
+_LEFT_OUT = 0.6
 
 
 class Urgency(enum.IntEnum):
@@ -35,6 +38,8 @@ class Question:
     urgency: Urgency
     # A guess at how many it needs.
     rounds: int = 1
+    # Among equally urgent ones, those go first that take the least time for their worth.
+    worth: float = 1
 
 
 Policy = Callable[[Race], Sequence[Question]]
@@ -75,13 +80,13 @@ def order_the_field(race: Race) -> list[Question]:
     if owed(race) or not _may_go_on(race):
         return questions
     found = race.field.standings()
-    for faster, slower in itertools.combinations(found.gaps, 2):
+    for (place, faster), (_, slower) in itertools.combinations(enumerate(found.gaps), 2):
         gap = race.field.gap(slower, faster)
         if gap.standing is Standing.UNDECIDED:
             # With the fastest, against which every entrant's time is reckoned.
             entrants = _entrants(race, found.fastest, faster, slower)
             rounds = gap.rounds_to_decide(race.rules.resolution)
-            questions.append(Question(entrants, Urgency.DETAIL, rounds))
+            questions.append(Question(entrants, Urgency.DETAIL, rounds, _LEFT_OUT**place))
     return questions
 
 

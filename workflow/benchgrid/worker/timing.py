@@ -89,7 +89,7 @@ class Sampler:
             # Now, if it falls due within this turn, so that the warming follows it.
             self._restore_before((warming + sampling) * self.calls_per_sample)
         samples = [self._sample() for _ in range(warming + sampling)]
-        usual_s, slow_s = parts_of_turn(samples, warming)
+        usual_s, slow_s = parts_of_turn(samples, warming, self._warm_up_times)
         return {"samples": samples[warming:], "mean_s": usual_s + slow_s, "slow_s": slow_s}
 
     def _sample(self) -> float:
@@ -104,7 +104,9 @@ class Sampler:
             self._unrestored = 0
 
 
-def parts_of_turn(samples: Sequence[float], warming: int) -> tuple[float, float]:
+def parts_of_turn(
+    samples: Sequence[float], warming: int, warm_up_times: Sequence[float]
+) -> tuple[float, float]:
     """The mean of the samples after the first `warming`, and what slow calls add to each call.
 
     A cold start only ever gets faster. So a warming sample that is far slower than one before it
@@ -112,7 +114,9 @@ def parts_of_turn(samples: Sequence[float], warming: int) -> tuple[float, float]
     """
     if warming < 2:
         return sum(samples[warming:]) / (len(samples) - warming), 0.0
-    usual, fastest, excess = median(samples), samples[0], [0.0]
+    # Not from this turn, or what counts as slow would depend on how many slow calls it has.
+    last = warm_up_times[-6:]
+    usual, fastest, excess = sum(last) / len(last), samples[0], [0.0]
     for seconds in samples[1:]:
         level = max(usual, fastest)
         excess.append(seconds - level if seconds > _STALL * level else 0.0)
