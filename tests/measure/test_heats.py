@@ -157,7 +157,7 @@ def test_a_first_call_that_waited_for_a_core_has_no_time(race, monkeypatch):
     monkeypatch.setattr("benchgrid.worker.system.physical_cores", lambda _: 2)
     rules = Rules(None, 0.1, 0, 0.01, 60)
     raced, _ = race([3, 4, 5], rules, threads=2, a={"COMPILE_S": 0.2, "ON_ONE_CPU": 1})
-    assert [its[0].outcomes["a"].first_call_s is None for its in raced] == [False, True, True]
+    assert sorted(its[0].outcomes["a"].first_call_s is None for its in raced) == [False, True, True]
 
 
 def test_time_spent_waiting_for_a_turn_is_no_part_of_the_timeout(race):

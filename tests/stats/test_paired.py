@@ -116,3 +116,8 @@ def test_the_suspects_include_every_step_even_of_one_commit():
     assert {20, 40, 41, 51} <= set(found)
     assert len(found) < 10
     assert suspects([[0.0]] * 5, 1.05) == suspects([[0.0]], 1.05) == []
+
+
+def test_one_still_slower_round_does_not_rescue_a_rival_that_is_far_behind():
+    rounds = [a_round(a=[1], b=[ratio]) for ratio in (2.8, 2.6, 7.9, 2.7, 2.8, 3, 3.2, 2.7, 2.8)]
+    assert Field(["a", "b"], rounds, 0.1).standings().verdict == "winner"

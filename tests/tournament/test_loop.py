@@ -137,3 +137,11 @@ def test_a_number_of_rounds_counts_only_those_of_the_whole_field(store):
     assert counts(raced(field, store=store)[0])["a"] > 4
     race, _ = raced(field, rules(rounds=4), store=store)
     assert (race.added, [len(one.outcomes) for one in race.counted_rounds]) == (1, [3] * 4)
+
+
+def test_details_do_not_take_the_time_that_a_verdict_needs():
+    close = {"a": noisy(1e-3, 0.05), "b": noisy(1.08e-3, 0.05)}
+    behind = {name: noisy(0.02, 0.1) for name in "cdefgh"}
+    for seed in range(5):
+        race, _ = raced(close | behind, rules(time_limit_s=40), seed=seed, policy=order_the_field)
+        assert race.field.standings().verdict in ("winner", "tie")

@@ -45,7 +45,7 @@ class ProgressLine(contextlib.AbstractContextManager["ProgressLine"]):
 
     def __init__(self, logs_at_once: bool = False) -> None:
         """Unless it `logs_at_once`, a short run leaves nothing in a log."""
-        self._in_notebook = "ipykernel" in sys.modules
+        self._in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
         self._rewrites = self._in_notebook or sys.stderr.isatty()
         self._shown_at = -math.inf if self._rewrites or logs_at_once else time.monotonic()
         self._is_showing = False
