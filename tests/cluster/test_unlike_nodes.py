@@ -45,7 +45,9 @@ def test_results_from_unlike_nodes_are_never_pooled(run, on_cluster):
     assert dict(zip(summary.machine, summary.rounds)) == {"old": 2, "new": 2}
 
 
-def test_entrants_that_share_no_node_are_judged_unpaired(run, on_cluster):
+def test_entrants_that_share_no_node_are_judged_unpaired(run, on_cluster, monkeypatch):
+    # The other tests' load would keep the GPU's rounds from counting.
+    monkeypatch.setattr("benchgrid.worker.system.OtherWork.cores", lambda *_: 0.0)
     run.configure(
         environments=["numpy", "queued"],
         plugins=[str(PLUGIN)],
