@@ -12,6 +12,7 @@ import pytest
 import benchgrid
 from benchgrid.environments.build import build
 from benchgrid.model.locations import PACKAGE
+from tests.execute.test_interruptions import is_running, wait_until
 from tests.support import CONDA_PREFIX, run_command
 
 SPAWNING = """
@@ -44,29 +45,15 @@ def started(script, folder):
     return psutil.Popen([sys.executable, "-c", script], start_new_session=True, **options)
 
 
-def wait_for(condition):
-    end = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(0.02)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_ending_leaves_a_process_or_a_folder(tmp_path, ending):
     race, pids = started(SPAWNING, tmp_path), tmp_path / "pids"
-    wait_for(lambda: pids.exists() and len(pids.read_text().split()) == 2)
+    wait_until(lambda: pids.exists() and len(pids.read_text().split()) == 2)
     family = race.children(recursive=True)
     assert set(map(int, pids.read_text().split())) < {one.pid for one in family}
     os.killpg(race.pid, ending)
     race.communicate()
-    wait_for(lambda: not any(map(is_alive, family)))
+    wait_until(lambda: not any(is_running(one.pid) for one in family))
     assert not list((tmp_path / "tmp").glob("benchgrid-[!t]*"))
 
 
@@ -78,7 +65,7 @@ def test_a_race_that_ends_well_leaves_no_process():
 
 def test_time_spent_stopped_is_neither_a_timeout_nor_a_slow_call(tmp_path):
     race = started(PAUSED, tmp_path)
-    wait_for((tmp_path / "started").exists)
+    wait_until((tmp_path / "started").exists)
     family = [race, *race.children(recursive=True)]
     for process in family:
         process.suspend()

@@ -17,6 +17,7 @@ from benchgrid.tournament.race import Race
 
 # The most that a cell's turns take in one round, as a multiple of `budget_s`.
 _MOST_BUDGETS = 16
+# The most rounds for which an open verdict keeps time from the details.
 _RESERVED_ROUNDS = 15
 # Where a turn costs as much as setting up, this many heats a round decide a contest soonest. It
 # is the noise of one heat over that of one process, which is about 6% over 1.2% on a shared host.
