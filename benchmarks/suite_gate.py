@@ -114,7 +114,7 @@ def under(load: str) -> Iterator[None]:
 def row(judge: Judge, commits: list[str], tries: int) -> Iterator[str]:
     """Its cells, from the false alarms to the longest time."""
     base, equal, slowed = commits
-    counts, seconds = Counter(), []
+    counts, seconds, blamed = Counter(), [], []
     for head, right in [(equal, set()), (slowed, {SLOWED})] * tries:
         start = time.perf_counter()
         named = judge(base, head)
@@ -124,9 +124,10 @@ def row(judge: Judge, commits: list[str], tries: int) -> Iterator[str]:
             counts["passed" if named == right else "alarm" if named else "open"] += 1
         else:
             counts["named" if SLOWED in (named or ()) else "missed"] += 1
-            counts["others"] += bool((named or right) - right)
-    for name in ("passed", "alarm", "open", "named", "missed", "others"):
+        blamed.append(len((named or right) - right))
+    for name in ("passed", "alarm", "open", "named", "missed"):
         yield f"{counts[name]} of {tries}"
+    yield f"{statistics.fmean(blamed):.1f}"
     yield from (f"{one(seconds):.0f}" for one in (statistics.median, max))
 
 
@@ -136,7 +137,7 @@ def main() -> None:
     )
     parser.add_argument("--tools", metavar="VENV", type=Path)
     parser.add_argument("--cases", type=int, default=100)
-    parser.add_argument("--tries", type=int, default=10, help="of each pair of commits")
+    parser.add_argument("--tries", type=int, default=10, help="of each pair; 0 leaves gate out")
     parser.add_argument("--other-tries", type=int, help="for the other tools (default: as many)")
     parser.add_argument("--load", choices=["idle", "bursty"], help="default: both")
     options = parser.parse_args()
@@ -152,13 +153,14 @@ def main() -> None:
             judges["asv"] = with_asv(library, folder / "asv", venv, options.cases), tries
         print(
             "| tool | load | equal: passed | false alarm | undecided | slowed: named | missed "
-            "| others named too | median, s | longest, s |\n|---|---|" + "--:|" * 8
+            "| unchanged cases blamed, a run | median, s | longest, s |\n|---|---|" + "--:|" * 8
         )
         for load in [options.load] if options.load else ["idle", "bursty"]:
             with under(load):
                 for tool, (judge, tries) in judges.items():
-                    cells = [tool, load, *row(judge, commits, tries)]
-                    print(f"| {' | '.join(cells)} |", flush=True)
+                    if tries:
+                        cells = [tool, load, *row(judge, commits, tries)]
+                        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
