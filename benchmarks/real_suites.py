@@ -6,9 +6,12 @@ Usage, from the checkout: python -m benchmarks.real_suites [PART ...] [-k EXPRES
             whether every case runs that runs under its own tool, and how the mean times compare
   releases  `gate` from multidict 6.4.4 to 6.5.1, which has faster look-ups and slower adds
 
+A shared host changes its speed between one whole run and the next. So for the times, the two tools
+take turns on eight cases that are drawn by lot.
+
 The source archives come from PyPI. Exits 1 if a case is missing, if the median case is not within
 15% of its own tool's time, or if the gate misses a change. One case of attrs takes 100 s a call:
--k "not first_access" leaves it out. A short run: graphql-core -k kitchen_sink
+-k "not first_access" leaves it out. A short run: graphql-core -k kitchen_sink --turns 1
 """
 
 from __future__ import annotations
@@ -17,6 +20,8 @@ import argparse
 import itertools
 import json
 import os
+import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -33,6 +38,8 @@ from tests.revisions.libraries import Library
 
 # By each case's name under its own tool, its mean seconds; or None if it is not timed.
 Times = dict[str, float | None]
+# The cases on which the tools take turns, and the longest call that keeps a turn short.
+DRAWN, LONGEST_S = 8, 0.1
 
 
 def run(folder: Path, *command: object) -> None:
@@ -42,6 +49,7 @@ def run(folder: Path, *command: object) -> None:
 
 
 def under_codspeed(folder: Path, bin_: Path, suite: str, keywords: str) -> Times:
+    shutil.rmtree(folder / ".codspeed", ignore_errors=True)
     # At its defaults, each case takes four seconds.
     quicker = ["--codspeed-warmup-time=0.1", "--codspeed-max-time=0.4"]
     run(folder, bin_ / "pytest", suite, "-k", keywords, "--codspeed", "--no-cov", *quicker)
@@ -61,11 +69,12 @@ def under_asv(folder: Path, bin_: Path, suite: str, keywords: str) -> Times:
     config = {"version": 1, "repo": ".", "branches": ["main"], "benchmark_dir": suite}
     config["environment_type"] = "existing"
     (folder / "asv.conf.json").write_text(json.dumps(config))
+    shutil.rmtree(folder / "results", ignore_errors=True)
     run(folder, bin_ / "asv", "machine", "--yes")
     flags = ["--python=same", "--set-commit-hash=main", "--record-samples"]
-    run(
-        folder, bin_ / "asv", "run", *flags, "--bench", keywords if keywords.isidentifier() else "."
-    )
+    words = keywords.split(" or ")
+    pattern = "|".join(words) if all(map(str.isidentifier, words)) else "."
+    run(folder, bin_ / "asv", "run", *flags, "--bench", pattern)
     [file] = folder.glob("results/*/*-existing*.json")
     stored = json.loads(file.read_text())
     times: Times = {}
@@ -113,36 +122,60 @@ def releases_of(folder: Path, name: str, *versions: str) -> Library:
 
 
 def gated(library: Library, suite: str, keywords: str, *flags: str) -> list[dict]:
-    command = [sys.executable, "-m", "benchgrid", "gate", library.commits[0], "--suite", suite]
+    ends = library.commits[0], library.commits[-1]
+    command = [sys.executable, "-m", "benchgrid", "gate", *ends, "--suite", suite]
     command += ["-k", keywords, "--format=json", "--no-explain", "--directory=../run", *flags]
     done = subprocess.run(command, cwd=library.folder, stdout=subprocess.PIPE, text=True)
     return json.loads(done.stdout or sys.exit(done.returncode))["cases"]
 
 
-def beside_own_tool(folder: Path, name: str, keywords: str) -> bool:
+def under_benchgrid(library: Library, real: Real, keywords: str) -> Times:
+    cases = gated(library, real.suite, keywords, "--time-limit=0")
+    return {
+        one["id"].partition("::")[2] if real.tool is under_asv else one["id"]: one["time_s_b"]
+        for one in cases
+        if one["status_b"] == "ok"
+    }
+
+
+def in_turns(library: Library, real: Real, bin_: Path, times: Times, turns: int) -> list[float]:
+    """For some of these cases, our mean time over that of their own tool, in order of size."""
+    words = {case: re.split(r"::|\.", case)[-1] for case in times}
+    quick = [case for case, its in sorted(times.items()) if its and its < LONGEST_S]
+    # Other characters mean something to -k.
+    choosable = [case for case in quick if re.fullmatch(r"[\w\[\]-]+", words[case])]
+    drawn = random.Random(0).sample(choosable, min(DRAWN, len(choosable)))
+    keywords = " or ".join(words[case] for case in drawn)
+    ours, theirs = Counter(), Counter()
+    for _ in range(turns):
+        ours.update(under_benchgrid(library, real, keywords))
+        theirs.update(real.tool(library.folder, bin_, real.suite, keywords))
+    return sorted(ours[case] / theirs[case] for case in drawn)
+
+
+def beside_own_tool(folder: Path, name: str, keywords: str, turns: int) -> bool:
     real = PROJECTS[name]
     library = releases_of(folder, name, real.version)
-    cases = gated(library, real.suite, keywords, "--time-limit=0")
-    by_name = {
-        one["id"].partition("::")[2] if real.tool is under_asv else one["id"]: one for one in cases
-    }
-    ours = {case: one["time_s_b"] for case, one in by_name.items() if one["status_b"] == "ok"}
+    ours = under_benchgrid(library, real, keywords)
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     bin_ = folder / "venv" / "bin"
     install = [bin_ / "pip", "install", "--quiet", "--editable", library.folder, *real.packages]
     subprocess.run(install, check=True)
     theirs = real.tool(library.folder, bin_, real.suite, keywords)
-    ratios = sorted(ours[case] / its for case, its in theirs.items() if its and case in ours)
-    missing, middle = sorted(theirs.keys() - ours.keys()), statistics.median(ratios)
-    near = sum(abs(one - 1) <= 0.15 for one in ratios)
+    missing = sorted(theirs.keys() - ours.keys())
+    both = {case: its for case, its in theirs.items() if case in ours}
+    whole = statistics.median(ours[case] / its for case, its in both.items() if its)
+    ratios = in_turns(library, real, bin_, both, turns)
+    gap = statistics.median(abs(one - 1) for one in ratios)
     print(
-        f"{name} {real.version}: {len(theirs) - len(missing)} of its {len(theirs)} cases run. Over "
-        f"its own tool's mean time, the median case takes {middle:.3f}, and {near} of "
-        f"{len(ratios)} are within 15% ({ratios[0]:.2f} to {ratios[-1]:.2f}).",
+        f"{name} {real.version}: {len(both)} of its {len(theirs)} cases run. Over its own tool's "
+        f"mean time, the median case takes {whole:.2f} in the whole runs. In turns it takes "
+        f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}), and the median "
+        f"gap is {gap:.0%}.",
         *(f"\n  missing: {case}" for case in missing),
         flush=True,
     )
-    return not missing and statistics.median(abs(one - 1) for one in ratios) <= 0.15
+    return not missing and gap <= 0.15
 
 
 def between_releases(folder: Path, keywords: str) -> bool:
@@ -163,6 +196,7 @@ def main() -> int:
     )
     parser.add_argument("parts", metavar="PART", nargs="*", help="default: all")
     parser.add_argument("-k", dest="keywords", default="", help="only these cases")
+    parser.add_argument("--turns", type=int, default=6, help="of each tool, for the times")
     parser.add_argument("--keep", metavar="DIR", type=Path, help="a new folder to leave it all in")
     options, parts = parser.parse_args(), [*PROJECTS, "releases"]
     if not set(options.parts) <= set(parts):
@@ -170,7 +204,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         home = (options.keep or Path(scratch)).resolve()
         met = [
-            beside_own_tool(home / name, name, options.keywords)
+            beside_own_tool(home / name, name, options.keywords, options.turns)
             if name in PROJECTS
             else between_releases(home / name, options.keywords)
             for name in options.parts or parts
