@@ -7,7 +7,7 @@ Usage, from the checkout: python -m benchmarks.real_suites [PART ...] [-k EXPRES
   releases  `gate` from multidict 6.4.4 to 6.5.1, which has faster look-ups and slower adds
 
 A shared host changes its speed between one whole run and the next. So for the times, the two tools
-take turns on eight cases that are drawn by lot.
+take turns, on one core, on eight cases that are drawn by lot.
 
 The source archives come from PyPI. Exits 1 if a case is missing, if the median case is not within
 15% of its own tool's time, or if the gate misses a change. One case of attrs takes 100 s a call:
@@ -34,6 +34,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchgrid.revisions.keywords import matches
+from benchgrid.worker.system import confined, usable_cpus
 from tests.revisions.libraries import Library
 
 # By each case's name under its own tool, its mean seconds; or None if it is not timed.
@@ -149,7 +150,9 @@ def in_turns(library: Library, real: Real, bin_: Path, times: Times, turns: int)
     ours, theirs = Counter(), Counter()
     for _ in range(turns):
         ours.update(under_benchgrid(library, real, keywords))
-        theirs.update(real.tool(library.folder, bin_, real.suite, keywords))
+        # Our lone thread wakes on this core, and a virtual machine's cores differ in speed.
+        with confined(usable_cpus()[:1]):
+            theirs.update(real.tool(library.folder, bin_, real.suite, keywords))
     return sorted(ours[case] / theirs[case] for case in drawn)
 
 
