@@ -212,13 +212,13 @@ def test_serving_a_model(open_page, tmp_path, width):
     page = open_page(quick_page(tmp_path, synthetic.serving()), width)
     assert said(page, "answer", "doubts") == [
         "It depends on the size: pytorch (compiled) is fastest at batch=1, "
-        "and pytorch (int8) (error up to 2.1e-2) at batch=8 and batch=32.",
+        "and pytorch (int8) (error up to 2.1%) at batch=8 and batch=32.",
         "This rests on 3 sizes of model: each with a winner.",
         TO_WIN,
         f"In 3 cases, no answer of pytorch (mute) was compared: {UNCHECKED.text}.",
         "It may be fast because it is wrong.",
         "In 3 cases, pytorch (int8) ran under a tolerance of its own, "
-        "with a relative error of up to 2.1e-2.",
+        "with a relative error of up to 2.1%.",
         f"In every case, {APART}",
     ]
     rows = read_tables(tmp_path).summary
@@ -228,7 +228,7 @@ def test_serving_a_model(open_page, tmp_path, width):
     for title, name in {**columns, "Memory of a call": "call_memory_bytes"}.items():
         assert list(shown[title]) == pytest.approx(list(best[name]), rel=1e-5)
     times = page.locator("#winners td[data-title=Time]").all_text_contents()
-    assert times == ["2.5 ms", "7 ms error 2.1e-2", "19 ms error 2.1e-2"]
+    assert times == ["2.5 ms", "7 ms error 2.1%", "19 ms error 2.1%"]
     assert "8 ms not checked" in page.locator(".panel .time").all_text_contents()
     assert_is_short(page)
     page.locator("#winners [data-contest]").first.click()

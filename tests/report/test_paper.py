@@ -109,10 +109,10 @@ def test_a_table_for_serving_has_tails_memory_and_the_price_of_each_time(table, 
     shown = [word for name in ("time", "p99", "call-memory") for word in ("--show", name)]
     lines = table(*case, *shown, folder=folder).out.replace("\\", "").splitlines()
     assert "| time per call | p99 of single calls | memory of a call |" in lines[0]
-    assert "| pytorch (int8) [error 2.1e-2], 1.86× as fast as pytorch (compiled)" in lines[2]
-    assert "| pytorch (int8) [error 2.1e-2] | 7 ms | 10.5 ms | 2.67 MiB |" in lines[4]
+    assert "| pytorch (int8) [error 2.1%], 1.86× as fast as pytorch (compiled)" in lines[2]
+    assert "| pytorch (int8) [error 2.1%] | 7 ms | 10.5 ms | 2.67 MiB |" in lines[4]
     assert "| pytorch (mute) [not checked] | 29 ms |" in lines[5]
-    assert "to 7.18 ms) \\[error 2.1e-2" in table(*case, folder=folder).out
+    assert "to 7.18 ms) \\[error 2.1%" in table(*case, folder=folder).out
     latex = table(*case, *shown, "--format", "latex", folder=folder).out
     assert r"pytorch (eager) & 20 ms & 30 ms & 8 MiB \\" in latex
 

@@ -16,8 +16,7 @@ def time_with_error(row: Any) -> str:
     """A lossy entrant's time never stands alone."""
     if pd.isna(row.tolerance) or pd.isna(row.rel_error):
         return units.seconds(row.time_s)
-    error = units.percent(row.rel_error) if row.rel_error >= 0.001 else units.error(row.rel_error)
-    return f"{units.seconds(row.time_s)} (error {error})"
+    return f"{units.seconds(row.time_s)} (error {units.error(row.rel_error)})"
 
 
 def tail_lines(rows: pd.DataFrame, machines: pd.DataFrame) -> list[str]:

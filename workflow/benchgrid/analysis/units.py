@@ -43,6 +43,9 @@ def times(value: float) -> str:
 
 
 def error(value: float) -> str:
+    """A relative error. Rounding reads best as a power of ten, and a real loss as a percentage."""
+    if value >= 0.001:
+        return percent(value)
     mantissa, exponent = f"{value:.1e}".split("e")
     return f"{mantissa.removesuffix('.0')}e{int(exponent)}" if value else "0"
 

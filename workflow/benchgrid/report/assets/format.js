@@ -64,7 +64,7 @@ const NUMBERS = {
   memory: scaled([" B", " KiB", " MiB", " GiB", " TiB"], 1024),
   si: scaled(["", "k", "M", "G", "T", "P"]),
   ratio: (value) => `${value < 0.1 ? +value.toPrecision(2) : fixed[value < 9.995 ? 2 : value < 99.95 ? 1 : 0](value)}×`,
-  error: (value) => (value ? value.toExponential(1).replace(".0", "").replace("+", "") : "0"),
+  error: (value) => (value >= 0.001 ? NUMBERS.percent(value) : value ? value.toExponential(1).replace(".0", "") : "0"),
   percent: (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${fixed[+(Math.abs(share) < 0.0995)](100 * share)}%`),
   calls: (count) => (count >= 1e300 ? "never" : counted(+count.toPrecision(2), "call")),
 };
