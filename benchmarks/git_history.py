@@ -1,9 +1,8 @@
-"""`bisect`, `gate` and `history` on repositories whose changes are known, with asv beside them.
+"""`bisect` and `history` on repositories whose changes are known, with asv beside them.
 
 Usage, from the checkout: python -m benchmarks.git_history [PART ...] [--asv VENV] [--tries 10]
 
   bisect    64 commits with one step of 10%, and two commits that do not build
-  gate      20 cases, between equal commits and where one case is 15% slower
   history   a repository with two steps, and one with none
   real      ten successive releases of `packaging`, from their source archives on PyPI
 
@@ -159,30 +158,6 @@ def bisect(folder: Path, options) -> None:
         tally(f"asv find names the commit{words}", options.asv_tries if asv else 0, theirs)
 
 
-def gate(folder: Path, options) -> None:
-    library = Library(folder / "mylib")
-    base, equal, slower = library.add(), library.add(), library.add(extra={7: 0.15})
-    heads = {"between equal commits": equal, "with one case 15% slower": slower}
-    suite = Suite(folder / "run", library, kernels=20)
-    asv = asv_for(options, folder, library, ASV_SQUARES.format(kernels=20))
-    for words, head in heads.items():
-
-        def ours(head: str = head) -> bool:
-            done = suite.benchgrid("gate", base, head, "--fail-if-slower", 5)
-            # An undecided gate counts against us either way.
-            code = checked(done, 0, 1, 3).returncode
-            return code == 1 if head == slower else code != 0
-
-        def theirs(head: str = head) -> bool:
-            done = asv.run("continuous", "--factor", "1.05", base, head)
-            # It exits with 1 on its own errors too.
-            checked(done, *[0, 1] * ("SIGNIFICANTLY" in done.stdout))
-            return done.returncode == 1
-
-        tally(f"gate fails {words}", options.tries, ours)
-        tally(f"asv continuous fails {words}", options.asv_tries if asv else 0, theirs)
-
-
 def history(folder: Path, options) -> None:
     count = options.commits
     for steps in ([count // 3, 3 * count // 4], []):
@@ -255,7 +230,7 @@ def real(folder: Path, options) -> None:
         tally("asv's changes of over 5% in packaging", 1, theirs)
 
 
-PARTS = {part.__name__: part for part in (bisect, gate, history, real)}
+PARTS = {part.__name__: part for part in (bisect, history, real)}
 
 
 def main() -> None:
@@ -264,7 +239,7 @@ def main() -> None:
     )
     parser.add_argument("parts", metavar="PART", nargs="*", help="default: all")
     parser.add_argument("--asv", metavar="VENV", type=Path, help="without it, asv is left out")
-    parser.add_argument("--tries", type=int, default=10, help="of bisect, and of each gate")
+    parser.add_argument("--tries", type=int, default=10, help="of bisect")
     parser.add_argument("--asv-tries", type=int, help="default: as many")
     parser.add_argument("--commits", type=int, default=20, help="in each repository of history")
     parser.add_argument("--seed", type=int, default=0, help="for the place of bisect's step")
