@@ -16,7 +16,7 @@ validation:
 theme:
   name: material
   font: false  # they would come from the network
-  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, toc.integrate]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default}
     - {media: "(prefers-color-scheme: dark)", scheme: slate}

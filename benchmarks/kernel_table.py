@@ -22,13 +22,13 @@ def line(*cells: object) -> str:
     return f"| {' | '.join(map(str, cells))} |"
 
 
-def outcome(rows: pd.DataFrame) -> str:
-    """The portable code's mode, or else its status, and the other forms that ran."""
-    portable = rows[rows.implementation == "portable"]
-    failed = portable[portable.status != "ok"]
-    first = f"**{failed.status.iloc[0]}**" if len(failed) else portable["mode"].iloc[0]
-    others = rows.query("implementation != 'portable' and status == 'ok'").implementation
-    return ", ".join([first, *others.unique()])
+def exception(rows: pd.DataFrame, usual_mode: str) -> str:
+    """How one framework departs from running every form of a kernel in its usual way."""
+    portable = rows[rows.implementation == "portable"].iloc[0]
+    first = portable["mode"] if portable.status == "ok" else f"**{portable.status}**"
+    failed = rows.query("implementation != 'portable' and status != 'ok'").implementation
+    lacking = [f"no {form}" for form in failed.unique()]
+    return ", ".join(lacking if first == usual_mode else [first, *lacking])
 
 
 def tables(summary: pd.DataFrame) -> str:
@@ -43,9 +43,12 @@ def tables(summary: pd.DataFrame) -> str:
     is_ok = (portable.status == "ok").groupby([portable.environment, portable.workload]).all()
     loops = summary.query("implementation == 'loops'")
     loops_ok = loops[loops.status == "ok"].groupby("environment").workload.nunique()
+    modes = portable[portable.status == "ok"].groupby("environment")["mode"]
+    usual = modes.agg(lambda its: its.mode().iloc[0])
     lines = [
         line("", *(f"{name} {versions[name]}" for name in names)),
         line(*["---"] * (1 + len(names))),
+        line("usual `mode`", *(usual[name] for name in names)),
         line(f"`ok`, of {len(kernels)} kernels", *(is_ok[name].sum() for name in names)),
         line(
             f"`ok`, of {loops.workload.nunique()} loop forms",
@@ -54,11 +57,15 @@ def tables(summary: pd.DataFrame) -> str:
     ]
     for family, description in KERNELS.items():
         lines += ["", f"### {family}", "", description, ""]
-        lines += [line("kernel", "computes", "sizes", *names), line(*["---"] * (3 + len(names)))]
+        lines += [line("kernel", "computes", "sizes", "other forms", "exceptions")]
+        lines += [line(*["---"] * 5)]
         for one in (one for one in kernels if one.family == family):
             sizes = f"{one.axes[0]}: {json.dumps(one.grids[0][one.axes[0]])}"
-            outcomes = (outcome(cells[one.name, name]) for name in names)
-            lines.append(line(f"`{one.name}`", one.description, sizes, *outcomes))
+            forms = summary[summary.workload == one.name].implementation.unique()
+            others = ", ".join(sorted({*forms} - {"portable"}))
+            found = {name: exception(cells[one.name, name], usual[name]) for name in names}
+            exceptions = "; ".join(f"{name}: {its}" for name, its in found.items() if its)
+            lines.append(line(f"`{one.name}`", one.description, sizes, others, exceptions))
     return "\n".join(["", *lines, "", ""])
 
 
