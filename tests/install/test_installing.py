@@ -64,4 +64,6 @@ def test_an_installed_benchgrid_gives_a_report_in_an_empty_folder(wheel, tmp_pat
     assert "distances" in (folder / "reports" / "index.html").read_text()
     run_command([benchgrid, "bundle"], cwd=folder, env=CLEAN)
     assert "distances" in run_command([sys.executable, "benchgrid.pyz", "list"], cwd=folder)
+    for suite in (["--configfile", "config/smoke.yaml"], ["--configfile=config/smoke.yaml"]):
+        run_command([benchgrid, "run", "--dry-run", *suite], cwd=folder, env=CLEAN)
     shutil.rmtree(venv)

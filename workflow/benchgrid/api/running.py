@@ -14,7 +14,7 @@ from benchgrid.api.result import Result, load
 from benchgrid.cleanup.scratch import temporary_folder
 from benchgrid.cleanup.tether import tethered
 from benchgrid.model.errors import UserError
-from benchgrid.model.locations import ROOT
+from benchgrid.model.locations import ROOT, own_or_shipped
 from benchgrid.model.writable import require_writable_run
 from benchgrid.plan.config import load_config, plain
 
@@ -29,7 +29,8 @@ def run(
     """Measure what a config lists, as the command `benchgrid run` does, and return the result.
 
     Args:
-        config: A dict with a config's keys, or the path of a config file.
+        config: A dict with a config's keys, the path of a config file, or the name of one of
+            benchgrid's, such as `config/smoke.yaml`.
         directory: Where `results/` and `reports/` go.
         use_conda: Whether to build each framework's environment, and not measure this Python.
         flags: Further flags for Snakemake.
@@ -40,7 +41,7 @@ def run(
         if isinstance(config, Mapping):
             file.write_text(json.dumps(dict(config), default=plain), encoding="utf-8")
         else:
-            file = Path(config).expanduser().absolute()
+            file = own_or_shipped(os.fspath(config)).expanduser().absolute()
         load_config([file])
         command = [sys.executable, "-m", "snakemake", "--cores", "all"]
         command += ["--snakefile", str(ROOT / "Snakefile"), "--configfile", str(file)]

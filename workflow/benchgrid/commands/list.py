@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 import textwrap
-from pathlib import Path
 
 from benchgrid.model.errors import UserError, did_you_mean
+from benchgrid.model.locations import own_or_shipped
 from benchgrid.plan.config import load_config
 from benchgrid.plan.declarations import declared_by
 from benchgrid.workloads.axes import as_lists
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--configfile",
         metavar="FILE",
-        type=Path,
+        type=own_or_shipped,
         help="also show what this config's plugins add (default: config.yaml, if it is here)",
     )
 

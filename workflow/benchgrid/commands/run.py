@@ -19,7 +19,7 @@ import sys
 from pathlib import Path
 
 from benchgrid.model.errors import UserError
-from benchgrid.model.locations import ROOT
+from benchgrid.model.locations import ROOT, own_or_shipped
 from benchgrid.model.writable import require_writable_run
 from benchgrid.plan.yaml_limits import fault_in_flags
 
@@ -29,7 +29,11 @@ _SHIPPED_PROFILES = ROOT / "workflow" / "profiles"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     # Listed for --help: Snakemake reads them.
-    parser.add_argument("--configfile", metavar="FILE", help="what to measure")
+    parser.add_argument(
+        "--configfile",
+        metavar="FILE",
+        help="what to measure: a file of yours, or one of benchgrid's, such as config/smoke.yaml",
+    )
     parser.add_argument(
         "--directory", "-d", metavar="DIR", default=".", help="where results/ and reports/ go"
     )
@@ -42,17 +46,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     flags, profile = list(arguments.passed_on), arguments.profile
+    if (file := arguments.configfile) and own_or_shipped(file) != Path(file):
+        _replace(flags, "--configfile", file, own_or_shipped(file))
     # Snakemake reads the config and writes its log before the Snakefile can refuse either.
     if fault := fault_in_flags(flags):
         raise UserError(fault)
     require_writable_run(Path(arguments.directory).expanduser())
     if profile and not os.path.exists(profile) and (_SHIPPED_PROFILES / profile).is_dir():
-        shipped = _SHIPPED_PROFILES / profile
-        if "--profile" in flags:
-            flags[flags.index("--profile") + 1] = str(shipped)
-        else:
-            flags[flags.index(f"--profile={profile}")] = f"--profile={shipped}"
+        _replace(flags, "--profile", profile, _SHIPPED_PROFILES / profile)
     # Ours come first, so that the user's own win.
     defaults = [] if profile else ["--cores", "all"]
     command = [sys.executable, "-m", "snakemake", *defaults, "--snakefile", str(ROOT / "Snakefile")]
     os.execv(sys.executable, [*command, *flags])
+
+
+def _replace(flags: list[str], flag: str, name: str, shipped: Path) -> None:
+    for place, word in enumerate(flags):
+        if word == f"{flag}={name}":
+            flags[place] = f"{flag}={shipped}"
+        elif flags[place : place + 2] == [flag, name]:
+            flags[place + 1] = str(shipped)
