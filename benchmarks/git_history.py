@@ -39,7 +39,7 @@ VALUES = [random.Random(place).random() for place in range(5000)]
 def time_squares(kernel):
     mylib.squares(VALUES, kernel)
 
-time_squares.params = list(range({kernels}))
+time_squares.params = [0]
 """
 RELEASES = ["21.3", "22.0", "23.0", "23.1", "23.2", "24.0", "24.1", "24.2", "25.0", "26.0"]
 REAL_FUNCTIONS = """\
@@ -148,7 +148,7 @@ def bisect(folder: Path, options) -> None:
     for number in range(64):
         whole.add(extra={0: 0.1 * (number >= step)})
     for words, its in {"": library, ", if all commits build": whole}.items():
-        asv = asv_for(options, its.folder.parent, its, ASV_SQUARES.format(kernels=1))
+        asv = asv_for(options, its.folder.parent, its, ASV_SQUARES)
 
         def theirs(asv: Asv = asv, commits: list[str] = its.commits) -> bool:
             output = asv.run("find", f"{commits[0]}..{commits[-1]}", "time_squares").stdout
@@ -166,7 +166,7 @@ def history(folder: Path, options) -> None:
         for number in range(count):
             library.add(extra={0: round(1.1 ** sum(number >= one for one in steps) - 1, 3)})
         suite = Suite(home / "run", library)
-        asv = asv_for(options, home, library, ASV_SQUARES.format(kernels=1))
+        asv = asv_for(options, home, library, ASV_SQUARES)
 
         def ours(suite: Suite = suite) -> list[int]:
             checked(suite.benchgrid("history", "main"), 0)

@@ -24,8 +24,9 @@ def line(*cells: object) -> str:
 
 def exception(rows: pd.DataFrame, usual_mode: str) -> str:
     """How one framework departs from running every form of a kernel in its usual way."""
-    portable = rows[rows.implementation == "portable"].iloc[0]
-    first = portable["mode"] if portable.status == "ok" else f"**{portable.status}**"
+    portable = rows[rows.implementation == "portable"]
+    statuses = portable.status[portable.status != "ok"]
+    first = f"**{statuses.iloc[0]}**" if len(statuses) else portable["mode"].iloc[0]
     failed = rows.query("implementation != 'portable' and status != 'ok'").implementation
     lacking = [f"no {form}" for form in failed.unique()]
     return ", ".join(lacking if first == usual_mode else [first, *lacking])

@@ -6,7 +6,7 @@ Usage, from the checkout: python -m benchmarks.real_suites [PART ...] [-k EXPRES
             whether every case runs that runs under its own tool, and how the mean times compare
   releases  `gate` from multidict 6.4.4 to 6.5.1, which has faster look-ups and slower adds
 
-A shared host changes its speed between one whole run and the next. So for the times, the two tools
+A shared host changes its speed between one whole run and the next. So the two tools also
 take turns, on one core, on eight cases that are drawn by lot.
 
 The source archives come from PyPI. Exits 1 if a case is missing, if the median case is not within
@@ -167,18 +167,18 @@ def beside_own_tool(folder: Path, name: str, keywords: str, turns: int) -> bool:
     theirs = real.tool(library.folder, bin_, real.suite, keywords)
     missing = sorted(theirs.keys() - ours.keys())
     both = {case: its for case, its in theirs.items() if case in ours}
-    whole = statistics.median(ours[case] / its for case, its in both.items() if its)
+    whole = [ours[case] / its for case, its in both.items() if its]
     ratios = in_turns(library, real, bin_, both, turns)
-    gap = statistics.median(abs(one - 1) for one in ratios)
+    gaps = [statistics.median(abs(one - 1) for one in its) for its in (whole, ratios)]
     print(
         f"{name} {real.version}: {len(both)} of its {len(theirs)} cases run. Over its own tool's "
-        f"mean time, the median case takes {whole:.2f} in the whole runs. In turns it takes "
-        f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}), and the median "
-        f"gap is {gap:.0%}.",
+        f"mean time, the median case takes {statistics.median(whole):.2f} in the whole runs. In "
+        f"turns it takes {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}). "
+        f"The median gaps are {gaps[0]:.0%} and {gaps[1]:.0%}.",
         *(f"\n  missing: {case}" for case in missing),
         flush=True,
     )
-    return not missing and gap <= 0.15
+    return not missing and max(gaps) <= 0.15
 
 
 def between_releases(folder: Path, keywords: str) -> bool:

@@ -93,7 +93,9 @@ def with_asv(library: Library, folder: Path, venv: Path, cases: int) -> Judge:
     asv = Asv(venv, folder, library, INPUTS + FOR_ASV.format(cases=cases))
 
     def judge(base: str, head: str) -> set[int]:
-        done = checked(asv.run("continuous", "--factor", "1.05", base, head), 0, 1)
+        done = asv.run("continuous", "--factor", "1.05", base, head)
+        # It exits with 1 on its own errors too.
+        checked(done, *[0, 1] * ("SIGNIFICANTLY" in done.stdout))
         return set(map(int, re.findall(r"^\| \+ .*time_squares\((\d+)\)", done.stdout, re.M)))
 
     return judge
