@@ -16,7 +16,7 @@ FILES = {
     "asv/suite/broken.py": "import absent_package",
     "asv/suite/inner/__init__.py": "",
     "asv/suite/inner/all.py": """
-        import os, time
+        import os, sys, time
         from asv_runner.benchmarks.mark import SkipNotImplemented, skip_for_params
 
         class Fresh:
@@ -63,6 +63,18 @@ FILES = {
             time.sleep(0.001)
 
         time_numbered.number = 3
+
+        class Cold:
+            # By its own clock, a call takes twice as long in a newly compiled loop.
+            number, now, loop = 1, 0.0, None
+
+            def timer(self):
+                return self.now
+
+            def time_call(self):
+                loop = sys._getframe(1).f_code
+                self.now += 1e-5 if loop is self.loop else 2e-5
+                self.loop = loop
 
         def timeraw_sleep():
             return "time.sleep(0.002)", "import sys, time; assert 'numpy' not in sys.modules"
@@ -155,3 +167,7 @@ def test_memory_is_reported_in_bytes(raced):
 def test_a_case_that_has_no_result(raced, name, status, words):
     assert raced.status(name) == status
     assert words in raced.outcomes[name].reason
+
+
+def test_the_samples_that_count_do_not_follow_a_compilation(raced):
+    assert raced.outcomes["Cold.time_call"].median_s == pytest.approx(1e-5)

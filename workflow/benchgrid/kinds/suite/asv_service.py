@@ -160,28 +160,30 @@ class _Timed(Script):
         benchmark._attr_sources.insert(0, self._overrides)
 
     def start(self) -> float:
-        self._override(repeat=(1, 1, 0.0), min_run_count=1, warmup_time=0, sample_time=0)
-        return self._sample()
+        self._override(min_run_count=1, warmup_time=0, sample_time=0)
+        return self._samples(1)[0]
 
     def warm_up(self, budget_s: float) -> dict[str, Any]:
         if self._wall_s < _WARM_S:
             self._override(warmup_time=budget_s / 3, sample_time=SAMPLE_S)
-            self._sample()
+            self._samples(1)
         self._override(warmup_time=0, number=self._number)
         if self._wall_s < _LONG_S / 4:
-            self._sample()
+            self._samples(1)
         # With its set-up, which can dwarf the call, and which a turn must have room for.
         call_s = self._wall_s / self._number
         return pace(call_s, self._number, turns=1 if self._wall_s > _LONG_S else None)
 
     def turn(self, warming: int, sampling: int) -> list[float]:
-        return [self._sample() for _ in range(warming + sampling)]
+        return self._samples(warming + sampling)
 
-    def _sample(self) -> float:
+    def _samples(self, count: int) -> list[float]:
+        """In one run, since each run compiles a new timer, and the calls after that are cold."""
+        self._override(repeat=(count, count, 0.0))
         start = time.perf_counter()
         result = self._benchmark.do_run()
-        self._wall_s, self._number = time.perf_counter() - start, result["number"]
-        return result["samples"][0]
+        self._wall_s, self._number = (time.perf_counter() - start) / count, result["number"]
+        return result["samples"]
 
     def _override(self, **attributes: Any) -> None:
         for one in (self._overrides, self._benchmark):
