@@ -3,6 +3,7 @@
 Usage, from the checkout: python -m benchmarks.planning_scale
 
 One cell is really measured. Copies of its result stand for all the others, and are thrown away.
+Exits 1 if 20,000 cells take over 60 s or 1 GiB.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from benchgrid.results.runs import gather_into
 from benchgrid.tournament.store import Store
 from tests.support import Run
 
+MOST_SECONDS, MOST_GIB = 60, 1
 ENVIRONMENTS = [{"name": f"copy{number}", "backend": "numpy"} for number in range(10)]
 
 
@@ -67,6 +69,8 @@ def main() -> None:
                 seconds, gib = fresh.submit(cost, plan_and_gather).result()
             os.chdir(home)
         print(f"{cells:,} cells of 3 rounds: {seconds:.1f} s, {gib:.2f} GiB", flush=True)
+        if seconds > MOST_SECONDS or gib > MOST_GIB:
+            raise SystemExit(f"That is over the limit of {MOST_SECONDS} s and {MOST_GIB} GiB.")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ from benchgrid.results.formats import format_of_table
 from benchgrid.results.migration import Migration, columns_added_after, tables_of
 from benchgrid.results.schema import EXPLAINING_TABLES, FORMAT_VERSION, TABLES
 
+# Arrow spells out each sample's names, which for millions at once would double a run's memory.
+ROWS_AT_ONCE = 2**18
+
 
 def _empty(name: str) -> pd.DataFrame:
     return TABLES[name].empty_table().to_pandas()
@@ -62,9 +65,14 @@ def typed(tables: Tables) -> Tables:
 
 
 def write_parquet_files(folder: Path, tables: Tables) -> None:
-    for name in TABLES:
-        with atomically(folder / f"{name}.parquet") as partial:
-            pq.write_table(_arrow(getattr(tables, name), name), partial)
+    for name, schema in TABLES.items():
+        frame = getattr(tables, name)
+        with (
+            atomically(folder / f"{name}.parquet") as partial,
+            pq.ParquetWriter(partial, schema) as writer,
+        ):
+            for start in range(0, len(frame), ROWS_AT_ONCE):
+                writer.write_table(_arrow(frame.iloc[start : start + ROWS_AT_ONCE], name))
 
 
 def write_tables(run: Path, tables: Tables) -> None:
