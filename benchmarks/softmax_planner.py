@@ -11,6 +11,7 @@ import resource
 import statistics
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,14 @@ def optimiser_cost() -> None:
     print(f"Optimising 800,000 words, 4 tails: {time.perf_counter() - start:.1f} s, {gib:.2f} GiB")
 
 
+def by_hand(hidden: int, words: int, batch: int, cutoffs: Sequence[int]) -> list[float]:
+    """The seconds of a training step with PyTorch's full softmax, and with its adaptive layer."""
+    python = environment_folder("pytorch.yaml") / "bin" / "python"
+    script = Path(__file__).with_name("by_hand") / "pytorch_softmax.py"
+    output = run_command([python, script, hidden, words, batch, *cutoffs])
+    return json.loads(output.splitlines()[-1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=5)
@@ -59,16 +68,14 @@ def main() -> None:
 
     counts = zipf_counts(WORDS)
     plan = optimise_split(table, counts, TAILS, HIDDEN, TIMED_FACTOR, BATCH)
-    script = Path(__file__).with_name("by_hand") / "pytorch_softmax.py"
-    by_hand = [folder / "bin" / "python", script, HIDDEN, WORDS, BATCH, *plan.cutoffs]
     sizes = {"vocab": WORDS, "hidden": HIDDEN, "batch": BATCH}
     cases = [Case("adaptive_softmax", {**sizes, "tails": n}, "train_step") for n in (0, TAILS)]
     theirs, ours = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for _ in range(rounds):
-            theirs.append(json.loads(run_command(by_hand).splitlines()[-1]))
+            theirs.append(by_hand(HIDDEN, WORDS, BATCH, plan.cutoffs))
             outcomes = Bench(scratch).measure("pytorch", cases, budget_s=0.5)
-            ours.append([statistics.median(one.samples) for one in outcomes])
+            ours.append([statistics.fmean(one.turns.values()) for one in outcomes])
 
     print("| layer | cutoffs | full, ms | adaptive, ms | measured | predicted | products alone |")
     print("|---|---|--:|--:|--:|--:|--:|")

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import json
 import sys
+import timeit
 from typing import Any, Callable
 
 import torch
-from clock import seconds_per_call
 from torch import nn
 
 hidden, words, batch, *cutoffs = map(int, sys.argv[1:])
@@ -30,6 +30,13 @@ def training(layer: Any, loss: Callable[[], Any]) -> Callable[[], None]:
         optimiser.step()
 
     return step
+
+
+def seconds_per_call(call: Callable[[], None]) -> float:
+    timer = timeit.Timer(call)
+    timer.timeit(3)
+    calls, seconds = timer.autorange()
+    return seconds / calls
 
 
 full = nn.Linear(hidden, words, bias=False)
