@@ -108,6 +108,23 @@ def test_a_suite_and_a_subset_of_its_entrants(open_page, suite, width, chosen):
     assert_is_short(page)
 
 
+def test_a_tie_within_one_framework_is_said_to_be_its_win(open_page, tmp_path):
+    def case(workload, native_s):
+        return [
+            cell("numpy", 3e-3, workload=workload, implementation="portable"),
+            cell("jax", 1e-3, workload=workload, implementation="portable"),
+            cell("jax", native_s, workload=workload, implementation="native"),
+        ]
+
+    page = open_page(quick_page(tmp_path, case("level", 1.001e-3) + case("apart", 2e-3)), 1360)
+    assert sorted(read_tables(tmp_path).verdicts["verdict"]) == ["tie", "winner"]
+    assert said(page, "answer")[1:] == [
+        "This rests on 2 cases of 2 workloads: each with a winner.",
+        TO_WIN,
+        "A framework also wins if only its own versions are not told apart, as in 1 case.",
+    ]
+
+
 def test_what_does_not_fit_six_screens_opens_on_demand(open_page, tmp_path):
     cells = synthetic.suite([f"w{n}" for n in range(70)], [8, 16, 32, 64], ["numpy", "jax"])
     page = open_page(quick_page(tmp_path, cells), 360)

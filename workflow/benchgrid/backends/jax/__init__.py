@@ -139,7 +139,7 @@ class Jax(Backend):
             return super().fall_back(error)
         self.mode, self.xp = "eager", EagerJaxNamespace()
         super().reset()
-        return "ran eagerly: jax.jit needs every shape and branch to be known in advance"
+        return "it ran eagerly: jax.jit needs every shape and branch to be known in advance"
 
     def prepare_backward(
         self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray

@@ -224,4 +224,4 @@ class PytorchCompile(Pytorch):
             return super().fall_back(error)
         self.mode, self.xp = "eager", PytorchNamespace(self.device)
         super().reset()
-        return f"ran eagerly: torch.compile gave up with {type(error).__name__}"
+        return f"it ran eagerly: torch.compile gave up with {type(error).__name__}"

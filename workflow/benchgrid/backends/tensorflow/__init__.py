@@ -159,7 +159,7 @@ class Tensorflow(Backend):
         self.mode = "eager"
         extend_tensors(self.xp, for_xla=False)
         compiler = "XLA" if self.uses_xla else "tf.function"
-        return f"ran eagerly: {compiler} gave up with {type(error).__name__}"
+        return f"it ran eagerly: {compiler} gave up with {type(error).__name__}"
 
     def prepare_backward(
         self, function: Callable[..., Any], inputs: Sequence[np.ndarray], gradient: np.ndarray

@@ -111,8 +111,14 @@ function basisOfMany(all) {
   return [
     isOneSeries(all) ? `This rests on ${counted(all.length, "size")}${data.race ? "" : ` of ${all[0].fastest.workload}`}: ${listed(outcomes, 9)}. `
       : `This rests on ${counted(all.length, "case")} of ${counted(distinct(all.map((one) => one.fastest.workload)).length, "workload")}${settings > 1 ? ` in ${settings} settings` : ""}: ${listed(outcomes, 9)}. `,
-    "To win is to beat every rival by more than the noise between rounds. ", otherSettings(tally), ownCode(tally),
+    "To win is to beat every rival by more than the noise between rounds. ", sharedWins(tally), otherSettings(tally), ownCode(tally),
   ];
+}
+
+// The boxes below name no winner for these, so a reader who counts them would find fewer wins.
+function sharedWins({ wins }) {
+  const shared = wins.flatMap(({ won }) => won).filter((one) => one.verdict !== "winner");
+  return shared.length > 0 && `A framework also wins if only its own versions are not told apart, as in ${counted(shared.length, "case")}. `;
 }
 
 // Wins from unlike machines, dtypes or threads are counted together only with a word on where they differ.
